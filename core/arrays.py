@@ -1,0 +1,77 @@
+"""Array types, and row-wise arithmetic on arrays of persons by items.
+
+An array with one row stands for a row that all persons share.
+"""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Bools: TypeAlias = NDArray[np.bool_]
+Codes: TypeAlias = NDArray[np.int8]
+
+MISSING = -1
+TINY = 1e-300
+ROUNDING = 1e-12
+
+
+def dot(left: Floats, right: Floats) -> Floats:
+    """Each person's sum of products over their items."""
+    if len(right) == 1:
+        return left @ right[0]
+    if len(left) == 1:
+        return right @ left[0]
+    products: Floats = np.vecdot(left, right)
+    return products
+
+
+def total(values: Floats) -> Floats:
+    """Each person's sum over their items (a matrix product is faster than `sum`)."""
+    return values @ np.ones(values.shape[-1])
+
+
+def centred(values: Floats) -> Floats:
+    """Values less each person's mean over their items."""
+    return values - total(values)[:, None] / values.shape[1]
+
+
+def ratio(numerator: Floats, denominator: Floats) -> Floats:
+    """A quotient that is blank where the denominator is zero up to rounding."""
+    return numerator / np.where(np.abs(denominator) > ROUNDING, denominator, np.nan)
+
+
+def standardised(deviation: Floats, variance: Floats) -> Floats:
+    """A deviation in standard deviations; blank where there is no variance."""
+    return deviation / np.sqrt(np.where(variance > ROUNDING, variance, np.nan))
+
+
+def safe_log(probability: Floats) -> Floats:
+    """A finite logarithm, so that a category of probability 0 adds 0 to an expectation."""
+    return np.log(np.maximum(probability, TINY))
+
+
+def pick(table: Floats, position: Ints) -> Floats:
+    """One entry of each person's row of `table`."""
+    if len(table) == 1:
+        picked: Floats = table[0, position]
+        return picked
+    return table[np.arange(len(table)), position]
+
+
+def rows_of(values: NDArray[Any], rows: Ints | Bools | slice) -> NDArray[Any]:
+    """Some persons' rows; a shared row stays shared."""
+    return values if len(values) == 1 else values[rows]
+
+
+def logistic_pair(slope: Floats | float, theta: Floats, location: Floats) -> tuple[Floats, Floats]:
+    """(1 - s, s) for s = logistic(slope (theta - location)), both precise in the tails."""
+    odds_against = location - theta
+    odds_against *= slope
+    np.exp(np.clip(odds_against, -300, 300, out=odds_against), out=odds_against)
+    rising = odds_against + 1
+    np.divide(1, rising, out=rising)
+    odds_against *= rising
+    return odds_against, rising
