@@ -115,6 +115,13 @@ class Responses:
         found = ((c.start, c.dense(self.n_items)[:, item] == code) for c in self.chunks)
         return next(start + int(hits.argmax()) for start, hits in found if hits.any())
 
+    def run_by(self, runner: Runner) -> "Responses":
+        """The same data, worked through by another runner."""
+        moved = attrs.evolve(self, runner=runner)
+        if self.sample is not self:
+            moved.__dict__["sample"] = attrs.evolve(self.sample, runner=runner)
+        return moved
+
     def with_groups(self, groups: Ints) -> "Responses":
         """The same data, with each row's group, numbered from 0."""
         chunks = (attrs.evolve(c, groups=groups[c.start : c.start + c.n_rows]) for c in self.chunks)
@@ -132,9 +139,10 @@ class Responses:
         def recode(chunk: Chunk) -> Chunk:
             rows, columns, codes = chunk.cells()
             columns = position[columns]
-            kept = np.flatnonzero(columns != MISSING)
+            codes = lookup[columns, codes]
+            kept = np.flatnonzero((columns != MISSING) & (codes != MISSING))
             kept = kept[np.argsort(rows[kept] * len(items) + columns[kept], kind="stable")]
-            cells = rows[kept], columns[kept], lookup[columns[kept], codes[kept]]
+            cells = rows[kept], columns[kept], codes[kept]
             packed = Chunk.from_cells(chunk.n_rows, *cells, chunk.start, self.block_cells)
             return attrs.evolve(packed, groups=chunk.groups)
 
@@ -151,7 +159,7 @@ class Responses:
             return self
         share = _SAMPLE_ROWS / self.n_persons
         # Multiples of the golden ratio cannot fall in step with interleaved groups or forms.
-        chunks = self._gather(lambda rows: np.modf(rows * _GOLDEN)[0] < share, _SAMPLE_ROWS)
+        chunks = self._gather(lambda rows: np.modf(rows * _GOLDEN)[0] < share, _SAMPLE_ROWS // 2)
         return self._derived(self.names, chunks)
 
     def _derived(self, names: Sequence[str], chunks: Iterable[Chunk]) -> "Responses":

@@ -46,6 +46,12 @@ class Sheet:
     def take(self, rows: Ints | Bools | slice) -> "Sheet":
         return Sheet(self.rows[rows], rows_of(self.columns, rows), self.codes[rows])
 
+    def split(self, block_cells: int = BLOCK_CELLS) -> Iterator["Sheet"]:
+        """Equal parts of about `block_cells` cells at most."""
+        n_blocks = -(-self.codes.size // block_cells)
+        height = -(-len(self) // n_blocks)
+        return (self.take(slice(first, first + height)) for first in range(0, len(self), height))
+
     def item_sums(self, values: Floats, n_items: int) -> Floats:
         """Each item's sum of `values` over the persons who answered it."""
         values = np.broadcast_to(values, self.codes.shape)
@@ -129,7 +135,7 @@ class Chunk:
         """From a matrix with `MISSING` in the unanswered cells."""
         if codes.size and codes.min() > MISSING:
             whole = Sheet.complete(np.ascontiguousarray(codes))
-            return cls(start, len(codes), tuple(_split(whole, block_cells)))
+            return cls(start, len(codes), tuple(whole.split(block_cells)))
         rows, columns = np.nonzero(codes > MISSING)
         return cls.from_cells(len(codes), rows, columns, codes[rows, columns], start, block_cells)
 
@@ -153,7 +159,7 @@ class Chunk:
             items = columns[cells].astype(np.int16)
             if (items == items[0]).all():
                 items = items[:1].copy()
-            sheets += _split(Sheet(members, items, codes[cells]), block_cells)
+            sheets += Sheet(members, items, codes[cells]).split(block_cells)
         return cls(start, n_rows, tuple(sheets))
 
     def cells(self) -> tuple[Ints, Ints, Codes]:
@@ -181,10 +187,3 @@ class Chunk:
         for sheet in self.sheets:
             values[sheet.rows] = compute(sheet)
         return values
-
-
-def _split(sheet: Sheet, block_cells: int) -> Iterator[Sheet]:
-    n_blocks = -(-sheet.codes.size // block_cells)
-    height = -(-len(sheet) // n_blocks)
-    for first in range(0, len(sheet), height):
-        yield sheet.take(slice(first, first + height))

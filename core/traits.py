@@ -64,6 +64,21 @@ class ModelTraits(Traits):
 
 
 @attrs.frozen(kw_only=True)
+class CalibratorTraits(Traits):
+    """The traits of a calibrator."""
+
+    rasch_only: bool = False
+
+
+@attrs.frozen(kw_only=True)
+class FormatTraits(Traits):
+    """The traits of a file format."""
+
+    suffix: str | None = None
+    """The ending of the files that it writes, if it writes any."""
+
+
+@attrs.frozen(kw_only=True)
 class EstimatorTraits(Traits):
     """The traits of an ability estimator."""
 

@@ -3,4 +3,6 @@
 from personfit.registry.kinds import KINDS
 from personfit.registry.manager import Entry, Registry, registry
 
-__all__ = ["KINDS", "Entry", "Registry", "registry"]
+register = registry.register
+
+__all__ = ["KINDS", "Entry", "Registry", "register", "registry"]

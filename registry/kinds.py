@@ -15,11 +15,11 @@ class Kind(NamedTuple):
 KINDS = {
     "statistics": Kind("statistic", "StatisticTraits", ("compute",)),
     "models": Kind("model", "ModelTraits", ("curves",)),
-    "calibrators": Kind("calibrator", "Traits", ("calibrate",)),
+    "calibrators": Kind("calibrator", "CalibratorTraits", ("calibrate",)),
     "abilities": Kind("ability estimator", "EstimatorTraits", ("estimate",)),
     "generators": Kind("generator", "Traits", ("abilities", "respond")),
     "cutoffs": Kind("cutoff", "CutoffTraits", ("refusal", "prepare")),
-    "formats": Kind("format", "Traits"),
+    "formats": Kind("format", "FormatTraits", ("read",)),
     "checks": Kind("check", None),
     "sections": Kind("report section", None),
 }

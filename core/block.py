@@ -1,0 +1,205 @@
+"""A block of persons, with everything that statistics share computed once."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import wraps
+from typing import Any, TypeVar
+
+import attrs
+import numpy as np
+
+from personfit.core.arrays import TINY, Bools, Floats, Ints, safe_log, total
+from personfit.core.bank import ItemBank
+from personfit.core.cache import cached, read_only
+from personfit.core.errors import PluginError
+from personfit.core.sheets import Sheet
+from personfit.core.traits import Summary
+
+T = TypeVar("T")
+
+
+@attrs.frozen(eq=False)
+class Setting:
+    """What is held fixed while blocks are scored."""
+
+    bank: ItemBank
+    counts: Ints
+    """(items, categories): how many of the sample chose each category."""
+    n_persons: int
+    """The persons in the sample who answered anything."""
+    subsets: Ints
+    """Each item's subset, from 0; -1 for none."""
+    answers: Ints | None = None
+    """(items, categories): the answer that the user's file has for each code, if it differs."""
+    summaries: Mapping[Summary, Any] = attrs.field(factory=dict)
+
+
+class Block:
+    """Persons in rows; in each row, the items that the person answered, in test order.
+
+    No cell is missing. Arrays are (persons, items), or (1, items) where all rows are alike, so
+    they broadcast. They are read-only.
+    """
+
+    def __init__(self, sheet: Sheet, theta: Floats, setting: Setting) -> None:
+        self.sheet = sheet
+        self.setting = setting
+        self.n_persons, self.n_items = sheet.codes.shape
+        self.finite: Bools = read_only(np.isfinite(theta))
+        """Whose ability is finite. The engine blanks the others' model-based values."""
+        self.theta: Floats = read_only(np.where(self.finite, theta, 0.0))
+        self.binary: bool = setting.bank.width == 2
+        """Whether every item of the test has two categories."""
+        self._intermediates: dict[object, Any] = {}
+        self._orders: list[tuple[Floats, ...]] = []
+
+    def per_item(self, values: Any) -> Any:
+        """Lay out one value for each item of the test as this block's cells."""
+        return values[self._columns]
+
+    def item_sums(self, values: Floats) -> Floats:
+        """The reverse of `per_item`: the sum of the cells for each item of the test."""
+        return self.sheet.item_sums(values, len(self.setting.bank))
+
+    def sample(self, summary: Callable[["Block"], T]) -> T:
+        """The sum of `summary` over all blocks of the sample."""
+        if summary not in self.setting.summaries:
+            raise PluginError(f"List {summary.__name__} under `summaries` in the traits.")
+        value: T = self.setting.summaries[summary]
+        return value
+
+    def chosen(self, by_category: Sequence[Floats]) -> Floats:
+        """From one array for each category, the entry of the category that was chosen."""
+        if self.binary:
+            return self.x * by_category[1] + (1 - self.x) * by_category[0]
+        stacked = np.stack(by_category)
+        return np.take_along_axis(stacked, self.sheet.codes[None].astype(np.intp), axis=0)[0]
+
+    def expectation(self, by_category: Sequence[Floats]) -> Floats:
+        """From one array for each category, their mean under the model."""
+        terms = (p * value for p, value in zip(self.probabilities, by_category, strict=True))
+        return sum(terms, np.zeros(()))
+
+    @cached
+    def x(self) -> Floats:
+        """The item scores."""
+        return self.sheet.codes.astype(float)
+
+    @cached
+    def answers(self) -> Ints:
+        """The answers as they were given, before items were reversed or renumbered."""
+        given = self.setting.answers
+        return self.sheet.codes.view() if given is None else given[self._columns, self.sheet.codes]
+
+    @cached
+    def score(self) -> Ints:
+        """Each person's total, r."""
+        return total(self.x).astype(np.intp)
+
+    @cached
+    def top(self) -> Ints:
+        """Each item's highest score."""
+        top: Ints = self.per_item(self.setting.bank.n_categories - 1)
+        return top
+
+    @cached
+    def extreme(self) -> Bools:
+        """Who has the lowest or the highest possible total."""
+        extreme: Bools = (self.score == 0) | (self.score == self.top.sum(axis=1))
+        return extreme
+
+    @cached
+    def p(self) -> Floats:
+        """Each item's mean score in the sample: its proportion correct."""
+        counts = self.setting.counts
+        means = counts @ np.arange(counts.shape[1]) / np.maximum(counts.sum(axis=1), 1)
+        p: Floats = self.per_item(means)
+        return p
+
+    @cached
+    def b(self) -> Floats:
+        """Each item's difficulty."""
+        b: Floats = self.per_item(self.setting.bank.location)
+        return b
+
+    @property
+    def probabilities(self) -> tuple[Floats, ...]:
+        """For each category, its probability at the person's ability."""
+        return self._order(0)
+
+    @property
+    def slopes(self) -> tuple[Floats, ...]:
+        """For each category, the derivative of its probability in ability, P′."""
+        return self._order(1)
+
+    @cached
+    def log_probabilities(self) -> tuple[Floats, ...]:
+        return tuple(safe_log(probability) for probability in self.probabilities)
+
+    @cached
+    def log_slopes(self) -> tuple[Floats, ...]:
+        """For each category, P′/P."""
+        pairs = zip(self.slopes, self.probabilities, strict=True)
+        return tuple(slope / np.maximum(probability, TINY) for slope, probability in pairs)
+
+    @cached
+    def P(self) -> Floats:
+        """The expected score: for 0/1 items, the probability of a right answer."""
+        if self.binary:
+            return self.probabilities[1]
+        return sum((k * p for k, p in enumerate(self.probabilities)), np.zeros(()))
+
+    @cached
+    def v(self) -> Floats:
+        """The variance of the item score."""
+        if self.binary:
+            return self.probabilities[0] * self.probabilities[1]
+        return self.central_moment(2)
+
+    @cached
+    def e(self) -> Floats:
+        """The residual, x − P."""
+        return self.x - self.P
+
+    @cached
+    def log_odds(self) -> Floats:
+        """ln(P / (1 − P)), for 0/1 items."""
+        odds = self.probabilities[1] / self.probabilities[0]
+        return np.log(odds, out=odds)
+
+    def central_moment(self, power: int) -> Floats:
+        """E(X − P)^power, for an even power."""
+        squares = [np.square(k - self.P) for k in range(len(self.probabilities))]
+        return self.expectation([square ** (power // 2) for square in squares])
+
+    @cached
+    def _columns(self) -> Ints:
+        return self.sheet.columns.astype(np.intp)
+
+    @cached
+    def _curves(self) -> Iterator[Sequence[Floats]]:
+        bank = self.setting.bank
+        if self.sheet.shared and bank.rasch_family:
+            distinct, position = np.unique(self.theta, return_inverse=True)
+            if 3 * len(distinct) < self.n_persons:
+                orders = bank.curves(distinct, self._columns)
+                return ([values.take(position, axis=0) for values in order] for order in orders)
+        return bank.curves(self.theta, self._columns)
+
+    def _order(self, order: int) -> tuple[Floats, ...]:
+        while len(self._orders) <= order:
+            self._orders.append(read_only(tuple(next(self._curves))))
+        return self._orders[order]
+
+
+def intermediate(compute: Callable[[Block], T]) -> Callable[[Block], T]:
+    """Make a function of a block run once for each block, for all statistics that call it."""
+
+    @wraps(compute)
+    def once(block: Block) -> T:
+        store = block._intermediates
+        if compute not in store:
+            store[compute] = read_only(compute(block))
+        value: T = store[compute]
+        return value
+
+    return once

@@ -1,0 +1,92 @@
+"""What formats and the code that reads their tables agree on."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from personfit.core.errors import DataError
+
+BLANKS = frozenset({"", ".", "na", "n/a", "nan", "<na>", "null", "#n/a", "#null!"})
+MOST_ITEMS = 5000
+_NO_HEADER = {b"personfit.header": b"none"}
+_FORMULA = r"'*[=+\-@\t\r]"
+_NUMBER = r"^[+-]?[0-9]+\.?[0-9]*$"
+
+
+def without_header(columns: Sequence[Any], ids: Any = None) -> pa.Table:
+    """A table whose items have no names of their own, so that they match by position."""
+    named = {} if ids is None else {"id": ids}
+    named.update((f"item{number}", column) for number, column in enumerate(columns, 1))
+    return pa.table(named, metadata=_NO_HEADER)
+
+
+def has_header(table: pa.Table) -> bool:
+    return table.schema.metadata != _NO_HEADER
+
+
+def check_width(n_columns: int) -> None:
+    if n_columns > MOST_ITEMS:
+        raise DataError(
+            f"{n_columns:,} columns are more than the limit of {MOST_ITEMS:,}. "
+            "Persons belong in rows and items in columns."
+        )
+
+
+def from_frame(frame: pd.DataFrame) -> pa.Table:
+    """The columns of a DataFrame. One that mixes types becomes text."""
+    columns = [
+        pa.array(column.astype("string") if _is_mixed(column) else column, from_pandas=True)
+        for _, column in frame.items()
+    ]
+    return pa.table(columns, names=[str(name) for name in frame.columns])
+
+
+def _is_mixed(column: "pd.Series[Any]") -> bool:
+    return bool(column.dtype == object or isinstance(column.dtype, pd.SparseDtype))
+
+
+def text(column: Any) -> pa.Array:
+    """A column as trimmed text, with 7.0 as "7" and blanks as ""."""
+    if isinstance(column, pa.ChunkedArray):
+        column = column.combine_chunks()
+    if pa.types.is_floating(column.type):
+        whole = pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), 2.0**63))
+        digits = pc.if_else(whole, column, 0.0).cast(pa.int64(), safe=False).cast(pa.string())
+        column = pc.if_else(whole, digits, column.cast(pa.string()))
+    column = pc.utf8_trim_whitespace(column.cast(pa.string()).fill_null(""))
+    if pc.any(pc.starts_with(column, "'")).as_py():
+        column = pc.replace_substring_regex(column, f"^'({_FORMULA})", r"\1")
+    return column
+
+
+def inert(column: Any) -> Any:
+    """Text that a spreadsheet would run as a formula gets an apostrophe, which `text` removes."""
+    risky = pc.match_substring_regex(column, f"^{_FORMULA}")
+    if not pc.any(risky).as_py():
+        return column
+    risky = pc.and_not(risky, pc.match_substring_regex(column, _NUMBER))
+    return pc.if_else(risky, pc.utf8_replace_slice(column, 0, 0, "'"), column)
+
+
+def token(value: object) -> str:
+    """A cell's content in one spelling: lower case, with 1.0 and TRUE as "1"."""
+    spelt = str(value).strip().casefold()
+    if re.fullmatch(r"[+-]?[0-9]+([.,]0*)?", spelt):
+        return str(int(re.split("[.,]", spelt)[0]))
+    return {"true": "1", "false": "0"}.get(spelt, spelt)
+
+
+def characters(strings: Sequence[str]) -> list[pa.Array]:
+    """One column for each position of equally long response strings."""
+    width = len(strings[0])
+    check_width(width)
+    points = np.array(strings, dtype=f"U{width}").view(np.uint32).reshape(len(strings), width)
+    alphabet, cells = np.unique(points, return_inverse=True)
+    letters = pa.array([chr(point) for point in alphabet])
+    by_column = cells.reshape(points.shape).T.astype(np.int32, order="C")
+    return [pa.DictionaryArray.from_arrays(column, letters) for column in by_column]

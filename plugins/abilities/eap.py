@@ -1,0 +1,33 @@
+import attrs
+import numpy as np
+
+from personfit.core import Abilities, EstimatorTraits, Floats, ItemBank, Latent, Sheet
+from personfit.core.solver import log_likelihood, once_per_score
+
+
+@attrs.frozen
+class Eap:
+    """The mean of the posterior, with its standard deviation as the standard error."""
+
+    traits = EstimatorTraits(
+        label="Expected a posteriori", citation="Bock and Mislevy (1982)", equation=False
+    )
+
+    def estimate(self, sheet: Sheet, bank: ItemBank, latent: Latent) -> Abilities:
+        nodes = bank.memo(("eap", latent), lambda: _nodes(bank, latent))
+
+        def moments(persons: Sheet) -> Abilities:
+            posterior = log_likelihood(persons, bank, nodes) + latent.log_density(nodes)
+            posterior = np.exp(posterior - posterior.max(axis=1, keepdims=True))
+            mass, first, second = (posterior @ nodes[:, None] ** np.arange(3)).T
+            return Abilities(first / mass, np.sqrt(second / mass - (first / mass) ** 2))
+
+        return once_per_score(sheet, bank, moments)
+
+
+def _nodes(bank: ItemBank, latent: Latent) -> Floats:
+    """Nodes closer together than the narrowest posterior is wide."""
+    coarse = latent.mean + latent.sd * np.linspace(-8, 8, 161)
+    narrowest = (bank.information(coarse).sum(axis=0).max() + latent.sd**-2) ** -0.5
+    count = np.clip(np.ceil(16 * latent.sd / narrowest), len(coarse), 1001)
+    return np.linspace(coarse[0], coarse[-1], int(count))

@@ -1,0 +1,13 @@
+import attrs
+
+from personfit.core import Abilities, EstimatorTraits, ItemBank, Latent, Objective, Sheet, solve
+
+
+@attrs.frozen
+class Wle:
+    """The root of l′(θ) + J / 2I, with I = ΣP′²/P and J = ΣP′P″/P over items and categories."""
+
+    traits = EstimatorTraits(label="Weighted likelihood", citation="Warm (1989)", equation=True)
+
+    def estimate(self, sheet: Sheet, bank: ItemBank, latent: Latent) -> Abilities:
+        return solve(sheet, bank, Objective(warm=True))

@@ -1,0 +1,140 @@
+"""A family's parameters as unbounded coordinates in which the likelihood is nearly quadratic.
+
+Locations become intercepts, probabilities logits, and slopes with a log-normal prior logarithms.
+"""
+
+from typing import NamedTuple
+
+import attrs
+import numpy as np
+
+from personfit.core import Beta, Family, Floats, LogNormal, SettingsError
+from personfit.core.arrays import TINY
+from personfit.core.calibration import Priors
+from personfit.core.parameters import INTERCEPT
+from personfit.core.priors import Prior
+
+_STEP = 1e-5
+
+
+class Derivatives(NamedTuple):
+    """Of the expected complete-data log posterior, for each item."""
+
+    gradient: Floats
+    """(items, parameters)."""
+    information: Floats
+    """(items, parameters, parameters)."""
+    cross: Floats
+    """(items, parameters, nodes): the information shared with ability, summed over persons."""
+    ability: Floats
+    """(nodes,): the information about ability, summed over persons and items."""
+
+
+class Coordinates:
+    """Converts between a family and an (items, parameters) array."""
+
+    def __init__(self, family: Family, priors: Priors) -> None:
+        self.family = family
+        self._columns = list(family.parameters)
+        self._slope = next(iter(family.columns_of("slope")), None)
+        self._locations = family.columns_of("location", "steps")
+        self._logits = family.columns_of("probability")
+        self._priors = _chosen_priors(family, priors)
+        self._log_slope = any(
+            column == self._slope and isinstance(prior, LogNormal)
+            for column, _, prior in self._priors
+        )
+        self.shape = len(family.items), len(self._columns)
+
+    def start(self) -> Floats:
+        values = dict(self.family.values)
+        for column in self._locations:
+            values[column] = self._intercept(values, column)
+        for column in self._logits:
+            inside = np.clip(values[column], 1e-9, 1 - 1e-9)
+            values[column] = np.log(inside / (1 - inside))
+        if self._slope and self._log_slope:
+            values[self._slope] = np.log(values[self._slope])
+        return np.column_stack([values[column] for column in self._columns])
+
+    def family_at(self, point: Floats) -> Family:
+        return attrs.evolve(self.family, values=self._values(point))
+
+    def log_prior(self, point: Floats) -> float:
+        return float(self._log_prior(point, point).sum())
+
+    def derivatives(self, point: Floats, nodes: Floats, counts: Floats) -> Derivatives:
+        """`counts` is (categories, items, nodes). Models need no derivatives in their parameters."""
+        shifts = _STEP * np.eye(self.shape[1])[:, None]
+        shifted = point + np.stack([shifts, -shifts])
+        item = {name: values[..., None] for name, values in self._values(shifted).items()}
+        logs = np.log(np.maximum(next(iter(self.family.model.curves(nodes, item))), TINY))
+        scores = ((logs[:, 0] - logs[:, 1]) / (2 * _STEP)).transpose(2, 1, 0, 3)
+
+        item = {name: values[:, None] for name, values in self._values(point).items()}
+        curves = iter(self.family.model.curves(nodes, item))
+        probability, slope = np.asarray(next(curves)), np.asarray(next(curves))
+        persons = counts.sum(axis=0)
+        flat = scores.reshape(*self.shape, -1)
+        weights = (probability * persons).transpose(1, 0, 2).reshape(len(point), 1, -1)
+        information = (flat * weights) @ flat.transpose(0, 2, 1)
+
+        up, down = self._log_prior(shifted, point)
+        gradient = np.einsum("ipkn,kin->ip", scores, counts) + (up - down).T / (2 * _STEP)
+        wide_up, wide_down = self._log_prior(point + 1e3 * (shifted - point), point)
+        bend = (2 * self._log_prior(point, point) - wide_up - wide_down).T / (1e3 * _STEP) ** 2
+        # The gradient's size is the curvature that a logit or logarithm adds near its bound.
+        diagonal = np.maximum(bend, 0) + np.abs(gradient) * self._bounded() + 1e-6
+        return Derivatives(
+            gradient,
+            information + diagonal[..., None] * np.eye(self.shape[1]),
+            np.einsum("ipkn,kin->ipn", scores, slope * persons),
+            (slope**2 / np.maximum(probability, TINY) * persons).sum(axis=(0, 1)),
+        )
+
+    def _bounded(self) -> Floats:
+        logs = [self._slope] if self._log_slope else []
+        return np.array([column in [*self._logits, *logs] for column in self._columns], float)
+
+    def _intercept(self, values: dict[str, Floats], column: str) -> Floats:
+        return -values[column] * (values[self._slope] if self._slope else 1)
+
+    def _values(self, point: Floats) -> dict[str, Floats]:
+        values = {column: point[..., at].copy() for at, column in enumerate(self._columns)}
+        if self._slope and self._log_slope:
+            values[self._slope] = np.exp(values[self._slope])
+        for column in self._logits:
+            values[column] = 1 / (1 + np.exp(-values[column]))
+        for column in self._locations:
+            values[column] = -values[column] / (values[self._slope] if self._slope else 1)
+        return values
+
+    def _log_prior(self, point: Floats, centre: Floats) -> Floats:
+        """Each item's log prior at `point`; floating priors follow the items at `centre`."""
+        values, central = self._values(point), self._values(centre)
+        density = np.zeros(point.shape[:-1])
+        for column, on_intercept, prior in self._priors:
+            here, there = (
+                self._intercept(v, column) if on_intercept else v[column] for v in (values, central)
+            )
+            density += prior.given(there).log_density(here)
+        return density
+
+
+def _chosen_priors(family: Family, priors: Priors) -> list[tuple[str, bool, Prior]]:
+    """(column, whether the prior is on its intercept, prior)."""
+    if priors is None:
+        return []
+    chosen = []
+    for column, parameter in family.parameters.items():
+        own = priors.get(parameter.name, parameter.prior)
+        is_location = parameter.kind in ("location", "steps")
+        # A prior on the difficulty replaces the default one on the intercept.
+        default = None if parameter.name in priors else parameter.intercept_prior
+        intercept = priors.get(INTERCEPT, default) if is_location else None
+        bounded = isinstance(own, Beta) and parameter.kind != "probability"
+        if bounded or (is_location and isinstance(intercept or own, Beta | LogNormal)):
+            raise SettingsError(f"The prior on {column!r} does not cover its range: use a normal.")
+        pairs = ((False, own), (True, intercept))
+        chosen += [(column, on, prior) for on, prior in pairs if prior is not None]
+    return chosen

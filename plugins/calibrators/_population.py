@@ -1,0 +1,148 @@
+"""One class of persons in a marginal likelihood: its items, abilities and quadrature nodes."""
+
+from collections.abc import Callable
+
+import attrs
+import numpy as np
+
+from personfit.core import Floats, ItemBank, Latent
+from personfit.core.calibration import Priors
+from personfit.plugins.calibrators._coordinates import Coordinates
+
+_LEAST_SD = 0.05
+_MOST_NODES = 401
+
+
+@attrs.frozen(eq=False)
+class Population:
+    """Persons who share item parameters, in groups with their own ability distributions."""
+
+    bank: ItemBank
+    latents: tuple[Latent, ...]
+    priors: Priors
+    hold_items: bool = False
+
+    def nodes(self, answered: int, reach: float = 5.5, coarseness: float = 1.1) -> Floats:
+        """Nodes about as far apart as the narrowest posterior, after `answered` items, is wide."""
+        low = min(latent.mean - reach * latent.sd for latent in self.latents)
+        high = max(latent.mean + reach * latent.sd for latent in self.latents)
+        information = np.sort(self.bank.information(np.linspace(low, high, 61)), axis=0)
+        precision = information[-answered:].sum(axis=0).max()
+        precision += min(latent.sd for latent in self.latents) ** -2
+        # One steep item needs close nodes too.
+        precision = max(precision, 2.5 * information.max())
+        count = np.ceil((high - low) * np.sqrt(precision) / coarseness) + 1
+        return np.linspace(low, high, int(np.clip(count, 21, _MOST_NODES)))
+
+    def is_covered_by(self, nodes: Floats, answered: int) -> bool:
+        needed = self.nodes(answered, reach=5.1, coarseness=1.22)
+        fine = nodes[1] - nodes[0] <= needed[1] - needed[0] or len(nodes) == _MOST_NODES
+        return bool(fine and nodes[0] <= needed[0] and nodes[-1] >= needed[-1])
+
+
+class Layout:
+    """A population's free parameters as one vector."""
+
+    def __init__(self, population: Population, nodes: Floats) -> None:
+        self.population, self.nodes = population, nodes
+        families = () if population.hold_items else population.bank.families
+        self._families = [Coordinates(family, population.priors) for family in families]
+        self._free = np.ones((len(population.latents), 2), bool)
+        if families:
+            # The first group fixes the origin, and the unit unless a fixed slope does.
+            self._free[0] = False, not all(family.columns_of("slope") for family in families)
+        self._latent_start = np.array(
+            [
+                (latent.mean, 0.5 * np.log(max(latent.sd**2 - _LEAST_SD**2, 1e-12)))
+                for latent in population.latents
+            ]
+        )
+        self._cuts = np.cumsum([np.prod(family.shape) for family in self._families], dtype=int)
+
+    def start(self) -> Floats:
+        items = [family.start().ravel() for family in self._families]
+        return np.concatenate([*items, self._latent_start[self._free]])
+
+    def population_at(self, point: Floats) -> Population:
+        items, free = self._split(point)
+        bank = self.population.bank
+        if items:
+            pairs = zip(self._families, items, strict=True)
+            bank = ItemBank(bank.names, tuple(family.family_at(at) for family, at in pairs))
+        values = self._latent_start.copy()
+        values[self._free] = free
+        latents = tuple(
+            Latent(float(mean), float(np.hypot(np.exp(spread), _LEAST_SD))) if any(moves) else held
+            for (mean, spread), moves, held in zip(
+                values, self._free, self.population.latents, strict=True
+            )
+        )
+        return attrs.evolve(self.population, bank=bank, latents=latents)
+
+    def log_prior(self, point: Floats) -> float:
+        return sum(map(Coordinates.log_prior, self._families, self._split(point)[0]))
+
+    def slope(
+        self, point: Floats, now: Population, counts: Floats, mass: Floats
+    ) -> tuple[Floats, Callable[[Floats], Floats]]:
+        """The gradient, and a function that applies an approximate inverse information.
+
+        `counts` is (categories, items, nodes) and `mass` is (groups, nodes). With abilities known
+        the information is one small block for each item. Their being unknown takes away a term
+        of low rank, which Woodbury's identity inverts in time linear in the items.
+        """
+        parts = [
+            family.derivatives(
+                at, self.nodes, counts[: family.family.n_categories, family.family.items]
+            )
+            for family, at in zip(self._families, self._split(point)[0], strict=True)
+        ]
+        gradient, blocks, cross, precision = self._latent_terms(now, mass)
+        if self._families:
+            precision += sum(part.ability for part in parts)
+        else:
+            precision += (now.bank.information(self.nodes) * counts.sum(axis=0)).sum(axis=0)
+        inverses = [np.linalg.inv(part.information) for part in parts] + [np.linalg.inv(blocks)]
+        crosses = [part.cross for part in parts] + [cross]
+        shared = np.concatenate([c.reshape(-1, len(self.nodes)) for c in crosses])
+        scale = 1 / np.sqrt(precision * 1.001 + 1e-9)
+        shared *= scale
+        solved = scale * np.concatenate(
+            [(i @ c).reshape(-1, len(self.nodes)) for i, c in zip(inverses, crosses, strict=True)]
+        )
+        inner = np.linalg.inv(np.eye(len(self.nodes)) - shared.T @ solved)
+
+        def newton(vector: Floats) -> Floats:
+            items, free = self._split(vector)
+            pieces = zip(inverses, [*items, free[None]], strict=True)
+            known = np.concatenate([(i @ piece[..., None]).ravel() for i, piece in pieces])
+            step: Floats = known + solved @ (inner @ (solved.T @ vector))
+            return step
+
+        return np.concatenate([*(part.gradient.ravel() for part in parts), gradient]), newton
+
+    def _latent_terms(self, now: Population, mass: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        """As `Derivatives`, for the free means and spreads taken as one more item."""
+        sd = np.array([[latent.sd] for latent in now.latents])
+        z = (self.nodes - np.array([[latent.mean] for latent in now.latents])) / sd
+        weights = np.exp([latent.log_weights(self.nodes) for latent in now.latents])
+        excess = mass - mass.sum(axis=1, keepdims=True) * weights
+        rates = np.stack([np.broadcast_to(1 / sd, z.shape), z * (1 - (_LEAST_SD / sd) ** 2)], 1)
+        gradient = np.einsum("gpn,gn->gp", rates, z * excess)
+        information = np.einsum("gpn,gqn,gn,gh->gphq", rates, rates, mass, np.eye(len(mass)))
+        free = self._free.ravel()
+        information = information.reshape(len(free), -1) + np.diag(
+            (np.abs(gradient) * [0, 1]).ravel() + 1e-6
+        )
+        cross = -rates * (mass / sd)[:, None]
+        return (
+            gradient[self._free],
+            information[np.ix_(free, free)][None],
+            cross[self._free][None],
+            (mass / sd**2).sum(axis=0),
+        )
+
+    def _split(self, point: Floats) -> tuple[list[Floats], Floats]:
+        *items, free = np.split(point, self._cuts)
+        shaped = [at.reshape(f.shape) for f, at in zip(self._families, items, strict=True)]
+        return shaped, free

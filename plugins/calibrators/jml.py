@@ -1,0 +1,81 @@
+from functools import partial
+from typing import Literal
+
+import attrs
+import numpy as np
+
+from personfit.core import (
+    Calibration,
+    CalibrationError,
+    Chunk,
+    Floats,
+    ItemBank,
+    Objective,
+    Request,
+    CalibratorTraits,
+    solve,
+)
+from personfit.core.arrays import safe_log
+from personfit.core.errors import listing
+from personfit.plugins.calibrators._ascent import Surface, ascend
+from personfit.plugins.calibrators._rasch_only import require_rasch, with_difficulties
+
+
+@attrs.frozen
+class Jml:
+    """Joint maximum likelihood for the Rasch model, with no correction for its bias.
+
+    Extreme scores are set aside. The mean of the `centre` (items, as in Winsteps, or persons) is 0.
+    """
+
+    traits = CalibratorTraits(
+        label="Joint maximum likelihood", citation="Wright and Panchapakesan (1969)", rasch_only=True
+    )
+
+    centre: Literal["items", "persons"] = "items"
+
+    def calibrate(self, request: Request) -> Calibration:
+        require_rasch(request, "Joint ML")
+        responses, start = request.responses, request.start
+
+        def sums(b: Floats) -> tuple[Floats, ...]:
+            return responses.sum(partial(_profile_sums, with_difficulties(start, b)))
+
+        def survey(b: Floats) -> Surface:
+            (loglik, _, _), (right, expected, variance, _) = sums(b)
+            return Surface(loglik, expected - right, lambda gradient: gradient / (variance + 1e-9))
+
+        right, _, _, answered = sums(start.location)[1]
+        if (stuck := np.flatnonzero((right == 0) | (right == answered))).size:
+            raise CalibrationError(
+                f"Without the extreme scores, everyone gave the same answer to "
+                f"{listing(start.names[item] for item in stuck)}, so joint ML has no finite "
+                "estimate. Use --drop, or --calibrator mml."
+            )
+        summit = ascend(survey, start.location, 1e-12)
+        (_, theta_sum, persons), _ = sums(summit.point)
+        origin = summit.point.mean() if self.centre == "items" else theta_sum / persons
+        return Calibration(
+            bank=with_difficulties(start, summit.point - origin),
+            loglik=summit.height,
+            marginal=False,
+            n_parameters=len(start) - 1,
+            converged=summit.remaining < 1e-3,
+            iterations=summit.steps,
+            gradient=summit.remaining**0.5,
+        )
+
+
+def _profile_sums(bank: ItemBank, chunk: Chunk) -> tuple[Floats, Floats]:
+    """At ML abilities: (log-likelihood, Σθ, persons), and each item's Σx, ΣP, Σv and answers."""
+    overall, by_item = np.zeros(3), np.zeros((4, len(bank)))
+    for whole in chunk.sheets:
+        theta = solve(whole, bank, Objective()).theta
+        finite = np.isfinite(theta)
+        if finite.any():
+            sheet, theta = whole.take(finite), theta[finite]
+            wrong, right = next(bank.curves(theta, sheet.columns))
+            x = sheet.codes.astype(float)
+            overall += safe_log(x * right + (1 - x) * wrong).sum(), theta.sum(), len(theta)
+            by_item += [sheet.item_sums(v, len(bank)) for v in (x, right, right * wrong, np.ones(1))]
+    return overall, by_item

@@ -1,0 +1,19 @@
+"""Items without variation, whose parameters cannot be estimated."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from personfit.core import Evidence, Finding, hookimpl
+from personfit.core.errors import listing
+
+
+@hookimpl
+def personfit_check_responses(evidence: Evidence) -> Iterator[Finding]:
+    if evidence.supplied:
+        return
+    used = np.count_nonzero(evidence.responses.counts, axis=1)
+    for count, reason in ((0, "nobody answered"), (1, "everyone gave the same answer to")):
+        if items := tuple(evidence.responses.names[j] for j in np.flatnonzero(used == count)):
+            message = f"Left out of the model, because {reason} them: {listing(items, 20)}."
+            yield Finding("warning", message, items, exclude=True)

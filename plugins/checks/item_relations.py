@@ -1,0 +1,120 @@
+"""Items that run against the rest of the test, or have nothing to do with it."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from personfit.core import Bools, Evidence, Finding, Floats, hookimpl, standardised
+from personfit.core.errors import listing
+
+_Z_OF_ONE_IN_1000 = 3.09
+_FEWEST_ANSWERS = 20
+
+
+@hookimpl
+def personfit_check_responses(evidence: Evidence) -> Iterator[Finding]:
+    responses = evidence.responses
+    names, counts = np.array(responses.names), responses.counts
+    used = np.count_nonzero(counts, axis=1)
+    if responses.n_answering < _FEWEST_ANSWERS or np.count_nonzero(used > 1) < 3:
+        return
+    scores, answered = _standard_scores(evidence)
+    rating = responses.n_categories > 2
+    r = _item_rest(scores, answered, _directions(scores, answered, rating))
+    # In an adaptive test everyone gets about half right, and these correlations say nothing.
+    if not np.median(np.abs(np.nan_to_num(r[used > 1]))) > 0.1:
+        return
+    persons = answered.sum(axis=0)
+    root_n = np.sqrt(np.maximum(persons - 3, 0))
+    fisher = np.arctanh(np.clip(r, -0.999, 0.999))
+    open_to_doubt = ~np.isin(names, list(evidence.vouched)) & (persons >= _FEWEST_ANSWERS)
+    opposed = open_to_doubt & (fisher * root_n < -_Z_OF_ONE_IN_1000)
+    # Not clearly above 0, and clearly below the other items.
+    typical = np.arctanh(min(float(np.nanmedian(np.abs(r))), 0.999))
+    unrelated = (fisher * root_n < _Z_OF_ONE_IN_1000) & ((typical - fisher) * root_n > 2.33)
+    unrelated &= open_to_doubt & ~opposed & (r < 0.4 * typical)
+    unlike = _coded_unlike_the_rest(evidence)
+    foreign = unrelated & unlike
+
+    for name in names[open_to_doubt & unlike & rating & (r > 0.95)].tolist():
+        message = f"Column {name!r} looks like a total of the others. Use --carry {name}, or --keep."
+        yield Finding("error", message)
+    if (opposed & rating).any():
+        items = names[opposed & rating].tolist()
+        yield Finding(
+            "error",
+            f"These rating items run against the rest: {listing(items, 40)}. If they are "
+            f"reverse-worded, use --reverse {','.join(items)}; otherwise --keep or --drop them.",
+        )
+    if foreign.any() and not evidence.supplied:
+        items = names[foreign].tolist()
+        yield Finding(
+            "error",
+            f"{listing(items)}: unrelated to the other columns, and coded differently. If that is "
+            f"no item, use --carry {','.join(items)}; otherwise --keep or --drop.",
+        )
+    if opposed.any():
+        items = names[opposed].tolist()
+        yield Finding(
+            "warning",
+            f"Miskeyed or leaked? Weaker examinees do better on {listing(items, 20)}. Kept, as "
+            "dropping a leaked item hides its effect. Check the key, then --reverse or --drop.",
+            tuple(items),
+            urgent=True,
+        )
+    if unrelated.any():
+        items = names[unrelated].tolist()
+        yield Finding(
+            "warning",
+            f"Unrelated to the rest of the test: {listing(items, 20)}. Use --carry for a column "
+            "that describes the persons.",
+            tuple(items),
+        )
+
+
+def _standard_scores(evidence: Evidence) -> tuple[Floats, Floats]:
+    """The sample's standardised item scores, 0 where missing, and which cells were answered."""
+    sample = evidence.responses.sample
+    values, persons = np.arange(sample.counts.shape[1]), np.maximum(sample.counts.sum(axis=1), 1)
+    mean = sample.counts @ values / persons
+    scale = np.nan_to_num(standardised(np.ones(1), sample.counts @ values**2 / persons - mean**2))
+    scale[np.isin(sample.names, list(evidence.reversed))] *= -1
+    codes = sample.dense()
+    answered = ((codes >= 0) & (scale != 0)).astype(np.float32)
+    scores = codes - mean.astype(np.float32)
+    scores *= scale.astype(np.float32)
+    scores *= answered
+    return scores, answered
+
+
+def _directions(scores: Floats, answered: Floats, rating: Bools) -> Floats:
+    """Each item's sign in the rest score. With half a scale reversed, a plain sum would cancel."""
+    if not rating.any():
+        return np.ones(len(rating), np.float32)
+    correlation = scores.T @ scores / np.maximum(answered.T @ answered, _FEWEST_ANSWERS)
+    loading = np.linalg.eigh(correlation)[1][:, -1]
+    signs = np.sign(loading)
+    anchors = signs[~rating] if (~rating).sum() > 2 else signs
+    majority = np.sign(anchors.sum()) or signs[np.flatnonzero(signs)[0]]
+    return np.where(rating, signs * majority, 1).astype(np.float32)
+
+
+def _item_rest(scores: Floats, answered: Floats, signs: Floats) -> Floats:
+    """Each item's correlation with the mean of the person's other standardised scores."""
+    others = np.maximum(answered.sum(axis=1) - 1, 1)
+    rest = (scores @ signs)[:, None] - scores * signs
+    rest /= others[:, None]
+    rest *= answered
+    persons = np.maximum(answered.sum(axis=0), 1)
+    variance = np.einsum("pi,pi->i", rest, rest) / persons - (rest.sum(axis=0) / persons) ** 2
+    varies = np.where(answered.any(axis=0), variance, 0)
+    return standardised(np.einsum("pi,pi->i", scores, rest) / persons, varies)
+
+
+def _coded_unlike_the_rest(evidence: Evidence) -> Bools:
+    """Items whose range of codes few other items have."""
+    used = evidence.responses.counts > 0
+    ranges = list(zip(used.argmax(axis=1), used[:, ::-1].argmax(axis=1), strict=True))
+    alike = Counter(ranges)
+    return np.array([alike[own] <= min(2, len(ranges) // 4) for own in ranges])

@@ -1,0 +1,81 @@
+"""Supplied parameters that plainly do not describe these responses.
+
+Applying D = 1.7 twice, or not at all, stretches the gaps between the items' logits. So the persons
+are scored under several stretches. Aberrant persons prefer a flat one, so the run stops only if
+the sample as a whole prefers another stretch and the stated one cannot hold for nearly half of it.
+"""
+
+from collections.abc import Iterator
+
+import attrs
+import numpy as np
+
+from personfit.core import Calibration, Evidence, Finding, Floats, ItemBank, Responses, hookimpl
+from personfit.core.solver import log_likelihood, search_grid
+
+_STRETCHES = np.array([1, 0.85, 1.2, 0.01, 0.3, 0.45, 0.59, 0.7, 1.45, 1.7, 2.2, 2.9])
+_TOLERATED = 3
+_LEAST_SHARE = 0.45
+_DECISIVE = 5.0
+_PERSONS = 2000
+
+
+@hookimpl
+def personfit_check_fit(
+    evidence: Evidence, responses: Responses, fit: Calibration
+) -> Iterator[Finding]:
+    if not (evidence.supplied and evidence.check_scale):
+        return
+    sample = responses.sample
+    if (stride := sample.n_persons // _PERSONS) > 1:
+        sample = sample.select(np.arange(sample.n_persons) % stride == 0)
+    logliks = np.array([_person_logliks(sample, _stretched(fit.bank, by)) for by in _STRETCHES])
+    best = int(logliks.sum(axis=1).argmax())
+    if best < _TOLERATED:
+        return
+    likelihoods = np.exp(logliks - logliks.max(axis=0)) + 1e-200
+    if _mixture_loglik(likelihoods, 0) - _mixture_loglik(likelihoods, _LEAST_SHARE) > _DECISIVE:
+        if _STRETCHES[best] < 0.4:
+            cause = "Check that they belong to these items, and that the key is right"
+        else:
+            cause = "Check --scaling: 1 for logistic slopes, 1.7 for normal-ogive ones"
+        yield Finding(
+            "error",
+            "The item parameters do not fit these responses at the stated scale: the data suggest "
+            f"logits about {_STRETCHES[best]:.1f} times as large. {cause}. "
+            "If they are right, use --no-check-scale.",
+        )
+
+
+def _stretched(bank: ItemBank, factor: float) -> ItemBank:
+    centre = np.median(bank.location)
+    families = []
+    for family in bank.families:
+        moved = family.columns_of("location", "steps")
+        values = {c: centre + factor * (family.values[c] - centre) for c in moved}
+        families.append(attrs.evolve(family, values={**family.values, **values}))
+    return ItemBank(bank.names, tuple(families))
+
+
+def _person_logliks(sample: Responses, bank: ItemBank) -> Floats:
+    """Marginal over whichever ability distribution fits best, so that only the patterns count."""
+    grid = search_grid(bank)[8:-8]
+    sheets = [sheet for chunk in sample.chunks for sheet in chunk.sheets]
+    logliks = np.concatenate([log_likelihood(sheet, bank, grid) for sheet in sheets])
+    top = logliks.max(axis=1)
+    marginal: Floats = top + np.log(_best_mixture(np.exp(logliks - top[:, None]).T, 0, 25))
+    return marginal
+
+
+def _mixture_loglik(likelihoods: Floats, least: float) -> float:
+    return float(np.log(_best_mixture(likelihoods, least, 500)).sum())
+
+
+def _best_mixture(likelihoods: Floats, least: float, cycles: int) -> Floats:
+    """Each person's likelihood under EM's weights for the rows, with `least` kept for the first."""
+    weights = np.full(len(likelihoods), 1 / len(likelihoods))
+    for _ in range(cycles):
+        mixed: Floats = least * likelihoods[0] + (1 - least) * weights @ likelihoods
+        weights *= likelihoods @ (1 / mixed)
+        weights /= weights.sum()
+    return mixed

@@ -1,0 +1,43 @@
+from collections.abc import Mapping
+from functools import partial
+
+import attrs
+import numpy as np
+
+from personfit.core import Block, CutoffTraits, FitStatistic, Floats, Null, Outcome, Responses, Test
+from personfit.plugins.cutoffs._counting import count_as_extreme, misfit
+
+
+@attrs.frozen
+class GlobalPercentile:
+    """One null distribution for everybody, from `draws` persons simulated from the population.
+
+    The overall rate is right, but some abilities are flagged far more often than others.
+    """
+
+    traits = CutoffTraits(
+        label="Simulated percentile", citation="Seo and Hao (2016)", simulates=True
+    )
+
+    draws: int = attrs.field(default=50_000, validator=attrs.validators.ge(100))
+
+    def refusal(self, statistic: FitStatistic) -> str | None:
+        return None
+
+    def prepare(
+        self, statistics: Mapping[str, FitStatistic], null: Null, responses: Responses
+    ) -> Test:
+        values = [
+            [misfit(statistic, block) for statistic in statistics.values()]
+            for block in null.persons_like(responses, self.draws)
+        ]
+        return partial(_test, statistics, np.sort(np.concatenate(values, axis=1), axis=1))
+
+
+def _test(statistics: Mapping[str, FitStatistic], nulls: Floats, block: Block) -> dict[str, Outcome]:
+    outcomes = {}
+    for (name, statistic), null in zip(statistics.items(), nulls, strict=True):
+        observed = misfit(statistic, block)
+        reached, draws = count_as_extreme(null, observed)
+        outcomes[name] = Outcome(np.where(np.isnan(observed), np.nan, (1 + reached) / (1 + draws)))
+    return outcomes

@@ -1,0 +1,30 @@
+"""Opens text files."""
+
+from pathlib import Path
+from typing import TextIO
+
+HEAD_BYTES = 2**20
+
+
+def encoding_of(path: Path) -> str:
+    from charset_normalizer import from_bytes
+
+    from personfit.core import DataError
+
+    with path.open("rb") as file:
+        head = file.read(HEAD_BYTES) + file.readline(HEAD_BYTES)
+    # Among all code pages, a few accented names in a sea of digits are too little to go on.
+    match = from_bytes(head, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if match is None:
+        raise DataError("This is not text in a usual encoding. Use --encoding or --format.")
+    return match.encoding
+
+
+def open_text(path: Path, encoding: str | None = None) -> TextIO:
+    return path.open(encoding=encoding or encoding_of(path))
+
+
+def head_lines(path: Path, encoding: str | None = None, count: int = 200) -> list[str]:
+    with open_text(path, encoding) as file:
+        lines = [file.readline(HEAD_BYTES) for _ in range(count)]
+    return [line.lstrip("\ufeff").rstrip("\n") for line in lines if line]

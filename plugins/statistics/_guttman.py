@@ -1,0 +1,134 @@
+"""How far a pattern lies from the best and the worst pattern with the same total.
+
+An item with more than two categories counts as its steps: score ≥ 1, score ≥ 2, and so on.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from personfit.core import Block, Floats, Ints, dot, intermediate, pick, ratio
+from personfit.core.block import Setting
+
+
+class Span(NamedTuple):
+    """A weighted sum of the steps passed, and its limits among patterns with that total."""
+
+    observed: Floats
+    best: Floats
+    worst: Floats
+
+    @property
+    def shortfall(self) -> Floats:
+        """0 for the best pattern, 1 for the worst."""
+        return ratio(self.best - self.observed, self.best - self.worst)
+
+
+def _step_counts(setting: Setting) -> tuple[Ints, Ints]:
+    """How many passed each (item, step), and how many answered the item."""
+    at_least = np.cumsum(setting.counts[:, ::-1], axis=1)[:, ::-1]
+    return at_least[:, 1:], np.maximum(at_least[:, :1], 1)
+
+
+def _by_step(block: Block, values: Floats) -> Floats:
+    cells: Floats = block.per_item(values)
+    return cells.reshape(len(cells), -1)
+
+
+@intermediate
+def passed(block: Block) -> Floats:
+    """Whether each step was passed; an item's steps stand side by side."""
+    if block.binary:
+        return block.x
+    steps = block.sheet.codes[..., None] > np.arange(block.setting.bank.width - 1)
+    return steps.reshape(block.n_persons, -1).astype(float)
+
+
+@intermediate
+def step_p(block: Block) -> Floats:
+    """The sample's proportion that passed each step; -1 for a step that the item lacks."""
+    count, answered = _step_counts(block.setting)
+    real = np.arange(count.shape[1]) < block.setting.bank.n_categories[:, None] - 1
+    return _by_step(block, np.where(real, count / answered, -1.0))
+
+
+@intermediate
+def step_logits(block: Block) -> Floats:
+    """ln(p / (1 − p)). Half a person keeps it finite where everyone or no one passed."""
+    count, answered = _step_counts(block.setting)
+    kept = np.clip(count, 0.5, answered - 0.5)
+    return _by_step(block, np.log(kept / (answered - kept)))
+
+
+@intermediate
+def easiest_first(block: Block) -> Ints:
+    """The order of the steps. Ties go by the item's mean and the step, never by column."""
+    p = step_p(block)
+    if block.binary:
+        return np.argsort(-p, axis=1)
+    return np.lexsort((-np.repeat(block.p, p.shape[1] // block.n_items, axis=1), -p), axis=1)
+
+
+@intermediate
+def ranks(block: Block) -> Floats:
+    """Each step's place in `easiest_first`, from 0."""
+    order = easiest_first(block)
+    places = np.empty(order.shape)
+    np.put_along_axis(places, order, np.arange(order.shape[1]), axis=1)
+    return places
+
+
+@intermediate
+def errors(block: Block) -> Floats:
+    """Pairs of steps with the strictly easier one failed and the harder one passed."""
+    order, score = easiest_first(block), block.score
+    # The ranks of the steps passed exceed 0, 1, ..., r - 1 by one for each error.
+    count = dot(passed(block), ranks(block)) - score * (score - 1) / 2
+    p = np.take_along_axis(step_p(block), order, axis=1)
+    tied = np.ones(p.shape, bool)
+    for gap in range(1, p.shape[1]):
+        tied = tied[:, :-1] & (p[:, gap:] == p[:, :-gap]) & (p[:, gap:] >= 0)
+        rows, first = np.nonzero(tied)
+        if not len(rows):
+            break
+        easier, harder = order[rows, first], order[rows, first + gap]
+        x = passed(block)
+        if block.sheet.shared:
+            count -= (x[:, easier] < x[:, harder]).sum(axis=1)
+        else:
+            count -= np.bincount(rows, x[rows, easier] < x[rows, harder], block.n_persons)
+    return count
+
+
+def largest_sum(block: Block, weights: Floats) -> Floats:
+    """The largest sum of step weights among the possible patterns with each person's total."""
+    if block.binary:
+        return pick(_running_sums(np.sort(weights, axis=1)[:, ::-1]), block.score)
+    # A step needs the one before it, so the r heaviest steps may not be a pattern.
+    gains = np.cumsum(weights.reshape(len(weights), block.n_items, -1), axis=2)
+    gains[np.arange(gains.shape[2]) >= block.top[..., None]] = -np.inf
+    best = np.full((len(weights), int(block.score.max()) + 1), -np.inf)
+    best[:, 0] = 0
+    for item in range(block.n_items):
+        before = best.copy()
+        for score in range(1, gains.shape[2] + 1):
+            with_item = before[:, :-score] + gains[:, item, score - 1, None]
+            np.maximum(best[:, score:], with_item, out=best[:, score:])
+    return pick(best, block.score)
+
+
+def _running_sums(values: Floats) -> Floats:
+    sums = np.zeros((len(values), values.shape[1] + 1))
+    np.cumsum(values, axis=1, out=sums[:, 1:])
+    return sums
+
+
+def span(block: Block, weights: Floats) -> Span:
+    observed = dot(passed(block), weights)
+    return Span(observed, largest_sum(block, weights), -largest_sum(block, -weights))
+
+
+@intermediate
+def agreement(block: Block) -> Span:
+    """x·p, x*·p and x′·p."""
+    return span(block, block.p)

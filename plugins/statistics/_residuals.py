@@ -1,0 +1,50 @@
+"""Weighted sums of residuals, with and without Snijders's correction for estimated ability."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from personfit.core import Block, Floats, dot, intermediate, ratio, standardised, total
+
+Weights = Sequence[Floats]
+"""For each category above the lowest, its weight less that of the lowest."""
+
+
+def z_score(block: Block, weights: Weights) -> Floats:
+    """The sum of the chosen categories' weights, standardised under the model."""
+    if block.binary:
+        (k,) = weights
+        return standardised(dot(block.e, k), dot(block.v, k * k))
+    by_category = [np.zeros_like(block.x), *weights]
+    mean = block.expectation(by_category)
+    variance = block.expectation([(k - mean) ** 2 for k in by_category])
+    return standardised(total(block.chosen(by_category) - mean), total(variance))
+
+
+@intermediate
+def likelihood_weights(block: Block) -> Weights:
+    """ln P of each category, relative to the lowest."""
+    if block.binary:
+        return (block.log_odds,)
+    lowest, *others = block.log_probabilities
+    return tuple(np.where(k <= block.top, log - lowest, 0) for k, log in enumerate(others, 1))
+
+
+@intermediate
+def _equation_weights(block: Block) -> Weights:
+    """ρ: the weights of the residuals in the likelihood equation."""
+    if block.binary:
+        return (block.slopes[1] / block.v,)
+    lowest, *others = block.log_slopes
+    return tuple(np.where(k <= block.top, rho - lowest, 0) for k, rho in enumerate(others, 1))
+
+
+def corrected(block: Block, weights: Weights) -> Weights:
+    """k̃ = k − κρ, which takes out the part of k that estimating ability absorbs."""
+    rhos = _equation_weights(block)
+
+    def against_slopes(values: Weights) -> Floats:
+        return sum(map(dot, block.slopes[1:], values), np.zeros(()))
+
+    kappa = ratio(against_slopes(weights), against_slopes(rhos))[:, None]
+    return tuple(k - kappa * rho for k, rho in zip(weights, rhos, strict=True))

@@ -1,0 +1,14 @@
+import attrs
+
+from personfit.core import Block, Floats, StatisticTraits, standardised
+from personfit.plugins.statistics._caution import centred_p, residual_z
+
+
+@attrs.frozen
+class Eci1z:
+    """−Σe·k / √Σv·k², with k = p − p̄."""
+
+    traits = StatisticTraits(label="ECI1z", citation="Tatsuoka (1984)", tail="high", needs=('model', 'sample'), standardised=True)
+
+    def compute(self, block: Block) -> Floats:
+        return residual_z(block, centred_p(block))

@@ -1,0 +1,46 @@
+from collections import Counter
+
+import attrs
+import numpy as np
+
+from personfit.core import Block, Floats, StatisticTraits, dot, ratio, total
+
+
+def share_histogram(block: Block) -> Counter[float]:
+    """How many persons have each share of right answers, β."""
+    persons = np.bincount(block.score)
+    scores = np.flatnonzero(persons)
+    return Counter(dict(zip((scores / block.n_items).tolist(), persons[scores].tolist(), strict=True)))
+
+
+@attrs.frozen
+class Ht:
+    """Σₘ cov(x, xₘ) / Σₘ (min(β, βₘ) − ββₘ) over the other persons m, with β = r / J."""
+
+    traits = StatisticTraits(
+        label="Ht",
+        citation="Sijtsma (1986)",
+        tail="low",
+        needs=("sample",),
+        summaries=(share_histogram,),
+        published_cutoff=0.22,
+    )
+
+    def compute(self, block: Block) -> Floats:
+        x, counts = block.x, block.setting.counts
+        share = block.score / block.n_items
+        # Without this person an item's p is (right - x) / others, and x * x = x.
+        right = block.per_item(counts[:, 1])
+        per_other = block.per_item(ratio(np.ones(1), counts.sum(axis=1) - 1))
+        product = dot(x, (right - 1) * per_other)
+        p_sum = total(right * per_other) - dot(x, per_other)
+        covariance = (block.setting.n_persons - 1) * (product - share * p_sum) / block.n_items
+        return ratio(covariance, _largest_covariance(block))
+
+
+def _largest_covariance(block: Block) -> Floats:
+    others, persons = np.array(list(block.sample(share_histogram).items())).T
+    own = np.arange(block.n_items + 1) / block.n_items
+    with_all = (np.minimum.outer(own, others) - np.outer(own, others)) @ persons
+    by_score: Floats = (with_all - own * (1 - own))[block.score]
+    return by_score

@@ -1,0 +1,54 @@
+import attrs
+import numpy as np
+
+from personfit.core import Block, Bools, Floats, Objective, Sheet, StatisticTraits, solve, total
+from personfit.core.arrays import safe_log
+from personfit.core.solver import search_grid
+
+
+@attrs.frozen
+class Preknowledge:
+    """sign(θ₁ − θ₂) √(2(l₁(θ₁) + l₂(θ₂) − l(θ))), where 1 is the named `items` and 2 the rest.
+
+    Each θ maximises its own likelihood. High values mean doing better on the named items.
+    """
+
+    traits = StatisticTraits(
+        label="Preknowledge",
+        citation="Sinharay (2017)",
+        tail="high",
+        needs=("model",),
+        polytomous=True,
+        standardised=True,
+    )
+
+    items: tuple[str, ...] = attrs.field(validator=attrs.validators.min_len(1))
+
+    def compute(self, block: Block) -> Floats:
+        bank, sheet = block.setting.bank, block.sheet
+        named = np.isin(sheet.columns, bank.positions(self.items))
+        n_named = named.sum(axis=1)
+        values = np.full(block.n_persons, np.nan)
+        for count in np.unique(n_named[(n_named > 0) & (n_named < block.n_items)]):
+            rows = np.flatnonzero(np.broadcast_to(n_named == count, block.n_persons))
+            persons = sheet.take(rows)
+            inside = np.isin(persons.columns, bank.positions(self.items))
+            theta_in, best_in = _maximum(block, _cells(persons, inside))
+            theta_out, best_out = _maximum(block, _cells(persons, ~inside))
+            gain = best_in + best_out - _maximum(block, persons)[1]
+            values[rows] = np.sign(theta_in - theta_out) * np.sqrt(2 * np.maximum(gain, 0))
+        return values
+
+
+def _cells(sheet: Sheet, kept: Bools) -> Sheet:
+    codes = sheet.codes[np.broadcast_to(kept, sheet.codes.shape)].reshape(len(sheet), -1)
+    return Sheet(sheet.rows, sheet.columns[kept].reshape(len(kept), -1), codes)
+
+
+def _maximum(block: Block, sheet: Sheet) -> tuple[Floats, Floats]:
+    """The ML ability and the log-likelihood there, or its limit where the ability is infinite."""
+    bank = block.setting.bank
+    theta = np.clip(solve(sheet, bank, Objective()).theta, *search_grid(bank)[[0, -1]])
+    probabilities = np.asarray(next(bank.curves(theta, sheet.columns)))
+    chosen = np.take_along_axis(probabilities, sheet.codes[None].astype(np.intp), axis=0)[0]
+    return theta, total(safe_log(chosen))

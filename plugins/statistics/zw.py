@@ -1,0 +1,16 @@
+import attrs
+
+from personfit.core import Block, Floats, StatisticTraits, dot, standardised, total
+from personfit.plugins.statistics._mean_squares import cube_root_z, infit, square_variance
+
+
+@attrs.frozen
+class Zw:
+    """z(w, Σ(v − 4v²) / (Σv)²)."""
+
+    traits = StatisticTraits(label="Infit z", citation="Wright (1980)", tail="high", needs=('model',), polytomous=True, standardised=True)
+
+    def compute(self, block: Block) -> Floats:
+        v = block.v
+        variance = total(v) - 4 * dot(v, v) if block.binary else total(square_variance(block))
+        return cube_root_z(infit(block), variance / total(v) ** 2)
