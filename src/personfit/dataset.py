@@ -1,13 +1,14 @@
 """Responses as the user coded them, beside the persons' ids and carried columns."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Self
+from typing import Any, Self
 
 import attrs
 import numpy as np
 import pandas as pd
 
 from personfit.core.arrays import Codes
+from personfit.core.errors import positions_in
 from personfit.core.findings import Finding
 from personfit.core.responses import Responses
 from personfit.core.sheets import BLOCK_CELLS, CHUNK_ROWS, Chunk
@@ -21,8 +22,10 @@ class Dataset:
     responses: Responses
     labels: Spool[pd.DataFrame]
     """For each chunk of `responses`: the ids, as an index named `id`, and the carried columns."""
-    name: str = "the responses"
-    """The file's name, for messages."""
+    origin: Any = None
+    """The file, if there is one."""
+    named: bool = True
+    """Whether the items' names are the user's, rather than item1, item2 and so on."""
     findings: tuple[Finding, ...] = ()
 
     @classmethod
@@ -30,7 +33,6 @@ class Dataset:
         cls,
         items: Sequence[str],
         batches: Iterable[tuple[pd.DataFrame, Codes]],
-        name: str = "the responses",
         block_cells: int = BLOCK_CELLS,
     ) -> Self:
         """From (labels, codes) batches of any size, with -1 in the unanswered cells.
@@ -44,7 +46,7 @@ class Dataset:
                 labels.append(frame)
                 yield Chunk.pack(codes, number * CHUNK_ROWS, block_cells)
 
-        return cls(Responses.from_chunks(items, chunks(), block_cells), labels, name)
+        return cls(Responses.from_chunks(items, chunks(), block_cells), labels)
 
     def label_at(self, row: int) -> pd.DataFrame:
         """One row of the labels."""
@@ -54,9 +56,14 @@ class Dataset:
         """Name a row for a message."""
         return f"data row {row + 1} (id {str(self.label_at(row).index[0])!r})"
 
-    def column(self, name: str) -> "pd.Series[str]":
+    def column(self, name: str) -> "pd.Series[Any]":
         """A carried column, whole."""
-        return pd.concat([frame[name] for frame in self.labels])
+        (at,) = positions_in(list(self.labels[0].columns), [name], "column")
+        return pd.concat([frame.iloc[:, at] for frame in self.labels])
+
+    def ids(self) -> "pd.Index[Any]":
+        indexes = [frame.index for frame in self.labels]
+        return indexes[0].append(indexes[1:])
 
 
 def _rebatched(

@@ -1,0 +1,163 @@
+"""Calibrates the candidate models and chooses one by BIC."""
+
+from collections.abc import Sequence
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from personfit.coding import Coded
+from personfit.component import Component
+from personfit.core import (
+    Calibration,
+    CalibrationError,
+    Calibrator,
+    DataError,
+    ItemBank,
+    Latent,
+    Request,
+    Responses,
+    SettingsError,
+)
+from personfit.core.calibration import Priors, starting_bank
+from personfit.models import Models, candidates, is_auto, resolve_priors
+from personfit.settings import Modelling
+
+_MARGINAL, _ROBUST = Component("mml"), Component("mixture")
+_FEWEST_FOR_A_POPULATION = 30
+
+
+@attrs.frozen(eq=False)
+class Recipe:
+    """The modelling settings as plugins, checked before any data is read."""
+
+    choices: Sequence[Models]
+    component: Component
+    calibrator: Calibrator
+    priors: Priors
+
+    @classmethod
+    def of(cls, settings: Modelling) -> "Recipe":
+        if settings.robust and settings.calibrator not in (None, _MARGINAL, _ROBUST):
+            raise SettingsError("--robust is a calibrator of its own: leave out --calibrator.")
+        component = _ROBUST if settings.robust else settings.calibrator or _MARGINAL
+        calibrator, choices = component.create("calibrators"), candidates(settings.model)
+        if calibrator.traits.rasch_only and is_auto(settings.model):
+            choices = [models for models in choices if models.binary[1].traits.rasch_family]
+        return cls(choices, component, calibrator, resolve_priors(settings.priors, choices))
+
+
+@attrs.frozen(eq=False)
+class Choice:
+    calibration: Calibration
+    evidence: pd.DataFrame
+    """By model: loglik, parameters, bic, chosen and note."""
+
+
+def choose_model(coded: Coded, recipe: Recipe, groups: np.ndarray | None = None) -> Choice:
+    """On large data, candidates are tried on a sample, and only close ones are finished."""
+    responses = coded.responses if groups is None else coded.responses.with_groups(groups)
+    latents = (Latent(),) * (1 if groups is None else int(groups.max()) + 1)
+    starts, notes = _starting_banks(coded, recipe)
+    requests = {name: Request(responses, bank, recipe.priors, latents) for name, bank in starts.items()}
+    rows: dict[str, tuple[float, float, float]] = {}
+    if _sample_will_do(responses, groups) and not recipe.calibrator.traits.rasch_only:
+        trials = {
+            name: recipe.calibrator.calibrate(attrs.evolve(request, responses=responses.sample, rough=True))
+            for name, request in requests.items()
+        }
+        for name, (row, hopeless) in _projected(trials, responses).items():
+            trial = trials[name]
+            requests[name] = attrs.evolve(requests[name], start=trial.bank, latents=trial.latents or latents)
+            if hopeless:
+                del requests[name]
+                rows[name], notes[name] = row, f"projected from {responses.sample.n_persons:,} persons"
+    fits = {name: recipe.calibrator.calibrate(request) for name, request in requests.items()}
+    for name, fit in fits.items():
+        rows[name] = fit.loglik, fit.n_parameters, fit.bic(responses.n_answering) if fit.marginal else np.nan
+        notes[name] = "" if fit.converged else "did not converge"
+    best = min(fits, key=lambda name: (not fits[name].converged, rows[name][2]))
+    evidence = pd.DataFrame.from_dict(rows, orient="index", columns=["loglik", "parameters", "bic"])
+    evidence = evidence.reindex(pd.Index(list(notes), name="model")).astype({"parameters": "Int64"})
+    evidence = evidence.assign(chosen=evidence.index == best, note=list(notes.values()))
+    fit = fits[best]
+    if not fit.latents:
+        fit = attrs.evolve(fit, latents=estimate_latents(responses, fit.bank, len(latents)))
+    return Choice(fit, evidence)
+
+
+def estimate_latents(responses: Responses, bank: ItemBank, n_groups: int = 1) -> tuple[Latent, ...]:
+    """The ability distributions, with the items held."""
+    start = (Latent(float(np.median(bank.location)), 1.5),) * n_groups
+    calibrator: Calibrator = _MARGINAL.create("calibrators")
+    return calibrator.calibrate(Request(responses, bank, None, start, hold_items=True)).latents
+
+
+def assumed_latent(responses: Responses, bank: ItemBank) -> Latent:
+    """For known items. Slopes come with N(0, 1); Rasch difficulties say nothing of the persons."""
+    has_slopes = all(family.columns_of("slope") for family in bank.families)
+    if has_slopes or responses.n_answering < _FEWEST_FOR_A_POPULATION:
+        return Latent()
+    return estimate_latents(responses, bank)[0]
+
+
+def _starting_banks(coded: Coded, recipe: Recipe) -> tuple[dict[str, ItemBank], dict[str, str]]:
+    """The candidates that the data can support, and a note for each candidate."""
+    responses = coded.responses
+    ordered = responses.n_categories > 2
+    # In a sparse design it is the answers to each item that count.
+    persons = min(responses.n_answering, 2 * int(np.median(responses.counts.sum(axis=1))))
+    starts, notes, fewest = {}, {}, []
+    for models in recipe.choices:
+        if ordered.any() and models.ordered is None:
+            raise DataError(_not_binary(coded, int(ordered.argmax()), models.binary[0]))
+        bank = starting_bank(responses, models.binary, models.ordered or models.binary)
+        fewest.append(max(family.model.traits.minimum_persons for family in bank.families))
+        notes[bank.model_name] = "" if persons >= fewest[-1] else f"needs {fewest[-1]} persons"
+        if persons >= fewest[-1]:
+            starts[bank.model_name] = bank
+    if not starts:
+        raise CalibrationError(
+            f"{persons:,} persons are too few to calibrate {next(iter(notes))}, which needs "
+            f"{min(fewest)}. Give known --items" + (", or a simpler --model." if len(notes) == 1 else ".")
+        )
+    return starts, notes
+
+
+def _not_binary(coded: Coded, item: int, model: str) -> str:
+    name, raw = coded.responses.names[item], coded.evidence.responses
+    answer = max(coded.answers[item])
+    where = coded.evidence.where(raw.first_row_with(raw.names.index(name), answer))
+    return (
+        f"Column {name!r} has the code {answer} in {where}, but {model} is for 0/1 items. If it "
+        f"means no answer, use --missing {answer}; if it is a score, --model {model}+grm."
+    )
+
+
+def _sample_will_do(responses: Responses, groups: np.ndarray | None) -> bool:
+    sample = responses.sample
+    if sample is responses or sample.counts.shape != responses.counts.shape:
+        return False
+    smallest_group = 1.0 if groups is None else np.bincount(groups).min() / len(groups)
+    seen = (sample.counts >= 3) | (responses.counts == 0)
+    return bool(seen.all() and smallest_group * sample.n_persons >= 30)
+
+
+def _projected(
+    trials: dict[str, Calibration], responses: Responses
+) -> dict[str, tuple[tuple[float, float, float], bool]]:
+    """Each candidate's expected (loglik, parameters, BIC) on all the data, and if it cannot win."""
+    factor = responses.n_answering / responses.sample.n_answering
+    rows = {}
+    for name, trial in trials.items():
+        # Each parameter gains half a unit by fitting noise, whatever the size of the sample.
+        loglik = (trial.loglik - trial.n_parameters / 2) * factor + trial.n_parameters / 2
+        rows[name] = loglik, trial.n_parameters, attrs.evolve(trial, loglik=loglik).bic(responses.n_answering)
+    best = min(rows, key=lambda name: (not trials[name].converged, rows[name][2]))
+    projected = {}
+    for name, row in rows.items():
+        extra = max(abs(row[1] - rows[best][1]), 10)
+        gain = 2 * abs(trials[name].loglik - trials[best].loglik)
+        sd = factor * np.sqrt(2 * extra + 4 * max(gain - extra, 0))
+        projected[name] = row, bool(row[2] - rows[best][2] > 4 * sd)
+    return projected

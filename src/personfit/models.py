@@ -1,0 +1,88 @@
+"""From the user's `model` and `priors` to plugins and priors."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from personfit.component import Component
+from personfit.core import Beta, IRTModel, LogNormal, Normal, SettingsError
+from personfit.core.calibration import Priors
+from personfit.core.errors import suggestion
+from personfit.core.parameters import INTERCEPT
+from personfit.core.priors import Prior
+
+# Simplest first. Fixed, so that installing a package never changes what `auto` does.
+AUTO = ("rasch+pcm", "2pl+gpcm", "2pl+grm", "3pl+gpcm", "3pl+grm")
+_DISTRIBUTIONS: dict[str, Any] = {"normal": Normal, "lognormal": LogNormal, "beta": Beta}
+
+
+class Models(NamedTuple):
+    """The model for 0/1 items, and the model for the others, each with its name."""
+
+    binary: tuple[str, IRTModel]
+    ordered: tuple[str, IRTModel] | None
+    components: tuple[Component, ...]
+
+    def name(self, has_binary: bool, has_ordered: bool) -> str:
+        used = (self.binary if has_binary else None, self.ordered if has_ordered else None)
+        return "+".join(dict.fromkeys(pair[0] for pair in used if pair))
+
+
+def is_auto(model: Any) -> bool:
+    return model is None or (isinstance(model, str) and model.strip().casefold() == "auto")
+
+
+def resolve_models(model: Any) -> Models:
+    """From "3pl", "grm", "3pl+grm", a table with options, a plugin, or a list of two."""
+    parts = model.split("+") if isinstance(model, str) else model
+    components = [Component.from_value(p) for p in (parts if isinstance(parts, list | tuple) else [parts])]
+    named = [(component.name, component.create("models")) for component in components]
+    ordered = [pair for pair in named if pair[1].traits.polytomous]
+    binary = [pair for pair in named if not pair[1].traits.polytomous]
+    if len(ordered) > 1 or len(binary) > 1 or not named:
+        raise SettingsError("Name one model for 0/1 items and one for ratings, as in 3pl+grm.")
+    if not binary and (form := ordered[0][1].traits.binary_form):
+        components.append(Component(form))
+        binary = [(form, components[-1].create("models"))]
+    return Models((binary or ordered)[0], ordered[0] if ordered else None, tuple(components))
+
+
+def candidates(model: Any) -> list[Models]:
+    return [resolve_models(each) for each in (AUTO if is_auto(model) else [model])]
+
+
+def resolve_priors(priors: Any, choices: Iterable[Models]) -> Priors:
+    """From "default", None or "none", or a mapping such as {"c": {"beta": [5, 17]}, "a": "none"}."""
+    if priors is None or priors == "none":
+        return None
+    if priors == "default":
+        return {}
+    if not isinstance(priors, Mapping):
+        raise SettingsError(f'`priors` is "default", "none" or a table, not {priors!r}.')
+    models = [pair[1] for choice in choices for pair in (choice.binary, choice.ordered) if pair]
+    known = {INTERCEPT} | {p.name for model in models for p in model.traits.parameters}
+    for name in priors:
+        if name not in known:
+            raise SettingsError(f"No parameter {name!r} takes a prior. {suggestion(name, sorted(known))}")
+    return {name: _prior(name, value) for name, value in priors.items()}
+
+
+def _prior(name: str, value: Any) -> Prior | None:
+    if value is None or value == "none":
+        return None
+    if hasattr(value, "log_density"):
+        prior: Prior = value
+        return prior
+    try:
+        ((family, numbers),) = ((k, v) for k, v in value.items() if k != "floating")
+        prior = _DISTRIBUTIONS[family](*map(float, numbers), floating=value.get("floating", False))
+        return prior
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise SettingsError(
+            f"The prior for {name!r} looks like {{normal = [mean, sd]}}, "
+            f'{{lognormal = [mean, sd]}}, {{beta = [alpha, beta]}} or "none", not {value!r}.'
+        ) from None
+
+
+def prior_to_value(prior: Normal | LogNormal | Beta) -> dict[str, Any]:
+    numbers = [prior.alpha, prior.beta] if isinstance(prior, Beta) else [prior.mean, prior.sd]
+    return {type(prior).__name__.lower(): numbers, "floating": prior.floating}

@@ -1,0 +1,1 @@
+"""From users' files and frames to responses, item parameters and abilities."""

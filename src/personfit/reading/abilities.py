@@ -1,0 +1,56 @@
+"""Known abilities, matched to the persons."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from personfit.core.arrays import Floats
+from personfit.core.errors import DataError, listing
+from personfit.dataset import Dataset
+from personfit.reading.files import is_path, naming_file, read_small_table
+from personfit.reading.items import numbers
+
+
+def read_abilities(given: Any, dataset: Dataset) -> Floats:
+    """One for each row. A Series or a file matches by id, an array by position."""
+    with naming_file(given):
+        if is_path(given) or isinstance(given, pd.DataFrame):
+            given = _from_table(read_small_table(Path(given), "abilities") if is_path(given) else given)
+        if isinstance(given, dict):
+            given = pd.Series(given)
+        try:
+            theta = np.asarray(given, dtype=float)
+        except (TypeError, ValueError):
+            raise DataError("Known abilities must be numbers.") from None
+        n_persons = dataset.responses.n_persons
+        counts = f"There are {n_persons:,} persons but {theta.size:,} abilities"
+        if not isinstance(given, pd.Series):
+            if theta.shape != (n_persons,):
+                raise DataError(f"{counts}. Give one for each person.")
+            return theta
+        ids = dataset.ids()
+        if given.index.equals(ids):
+            return theta
+        ids, known = ids.map(str), given.index.map(str)
+        if known.equals(ids):
+            return theta
+        if known.has_duplicates:
+            raise DataError(f"The id {listing(known[known.duplicated()])} has two abilities.")
+        rows = known.get_indexer(ids)
+        if (rows < 0).any():
+            raise DataError(f"{counts}, and none for the id {listing(ids[rows < 0])}. They match by id.")
+        return theta[rows]
+
+
+def _from_table(table: pd.DataFrame) -> "pd.Series[float]":
+    table = table.rename(columns=lambda name: str(name).casefold())
+    if "id" in table or (table.shape[1] == 2 and isinstance(table.index, pd.RangeIndex)):
+        table = table.set_index("id" if "id" in table else table.columns[0])
+    named = [name for name in ("theta", "ability", "measure") if name in table]
+    if not named and table.shape[1] != 1:
+        raise DataError("A table of abilities needs the columns `id` and `theta`.")
+    column = (named or list(table.columns))[0]
+    infinite = table[column].map(str).str.lower().map({"inf": np.inf, "-inf": -np.inf}).astype(float)
+    return numbers(table.assign(**{column: table[column].mask(infinite.notna())}), column).mask(infinite.notna(), infinite)

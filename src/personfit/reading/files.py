@@ -1,0 +1,77 @@
+"""Picks a format plugin for a file, and turns its failures into one clear line."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeGuard
+
+import pandas as pd
+import pyarrow as pa
+
+from personfit.component import Component
+from personfit.core.errors import DataError, PersonFitError
+from personfit.core.tables import check_width, has_header, text
+from personfit.registry import registry
+
+LARGEST_BYTES = 16 * 2**30
+_DEFAULT_FORMAT = "csv"
+
+
+def is_path(value: object) -> TypeGuard[str | os.PathLike[str]]:
+    return isinstance(value, str | os.PathLike)
+
+
+def read_tables(
+    path: Path, role: str, chosen: Component | None = None, options: Mapping[str, Any] | None = None
+) -> Iterator[pa.Table]:
+    """The file's rows in batches, none of them empty. Errors leave naming the file to the caller."""
+    if not path.exists():
+        raise DataError("There is no such file.")
+    if path.stat().st_size > LARGEST_BYTES:
+        raise DataError("Files are limited to 16 GiB. Split it, or use a folder of Parquet files.")
+    found = False
+    try:
+        chosen = chosen or Component(_recognised(path, role))
+        with_options = Component(chosen.name, {**chosen.options, **(options or {})}, plugin=chosen.plugin)
+        for table in with_options.create("formats").read(path):
+            check_width(table.num_columns)
+            if len(table):
+                found = True
+                yield table
+    except PersonFitError:
+        raise
+    except Exception as error:  # Each reading library has its own family of errors.
+        cause = " ".join(str(error).split())[:200]
+        raise DataError(f"It cannot be read ({cause}). Check --format and --encoding.") from error
+    if not found:
+        raise DataError("It has no rows of data.")
+
+
+def _recognised(path: Path, role: str) -> str:
+    recognise, _ = registry.hook("formats", "personfit_recognise")
+    names: list[str] = recognise(path=path, role=role)
+    # Built-ins first, so that installing a package never changes how a file is read.
+    built_in = [name for name in names if registry.find("formats", name).distribution == "personfit"]
+    return (built_in or names or [_DEFAULT_FORMAT])[0]
+
+
+def read_small_table(path: Path, role: str) -> pd.DataFrame:
+    """A whole file as text, without its blank rows and unnamed blank columns."""
+    table = pa.concat_tables(read_tables(path, role), promote_options="permissive")
+    frame = pd.DataFrame({at: text(column).to_pylist() for at, column in enumerate(table.columns)})
+    frame.columns = pd.Index(text(pa.array(table.column_names)).to_pylist())
+    filled = frame != ""
+    named = (frame.columns != "") & has_header(table)
+    return frame.loc[filled.any(axis=1), filled.any().to_numpy() | named].reset_index(drop=True)
+
+
+@contextmanager
+def naming_file(source: object) -> Iterator[None]:
+    """Start the message of any data error inside the block with the file's name."""
+    try:
+        yield
+    except DataError as error:
+        if is_path(source):
+            error.args = (f"{Path(source).name}: {error}",)
+        raise

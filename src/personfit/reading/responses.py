@@ -1,0 +1,94 @@
+"""Reads responses from whatever the user gave."""
+
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from personfit.component import Component
+from personfit.core.errors import DataError, SettingsError, listing
+from personfit.core.findings import Finding
+from personfit.core.progress import track
+from personfit.core.sheets import BLOCK_CELLS
+from personfit.core.tables import check_width, from_frame
+from personfit.dataset import Dataset
+from personfit.reading.files import is_path, naming_file, read_tables
+from personfit.reading.long import long_columns, read_long
+from personfit.reading.wide import read_wide
+from personfit.settings import Source
+
+_FORMAT_OPTIONS = ("sheet", "encoding", "response_positions", "id_positions")
+_BATCH_CELLS = 8_000_000
+
+
+def read_responses(source: Source, block_cells: int = BLOCK_CELLS) -> Dataset:
+    given = source.path
+    if given is None:
+        raise SettingsError("There are no responses: give [source] a `path` or a `simulation`.")
+    with naming_file(given):
+        frame = None if is_path(given) else _as_frame(given)
+        tables = _file_tables(source) if frame is None else _frame_tables(frame)
+        first = next(tables)
+        tables = chain([first], tables)
+        if (columns := long_columns(first, source)) is not None:
+            dataset = read_long(tables, columns, source, frame is not None, block_cells)
+        else:
+            dataset = read_wide(tables, source, frame, block_cells)
+        if not dataset.responses.n_answering:
+            raise DataError("Nobody answered any item.")
+    return attrs.evolve(
+        dataset,
+        origin=given if frame is None else None,
+        named=dataset.named and (frame is None or frame is given),
+        findings=(*dataset.findings, *_repeated_ids(dataset)),
+    )
+
+
+def _file_tables(source: Source) -> Iterator[pa.Table]:
+    options = {key: getattr(source, key) for key in _FORMAT_OPTIONS if getattr(source, key)}
+    chosen = source.format or (Component("strings") if source.response_positions else None)
+    return track(read_tables(Path(source.path), "responses", chosen, options), "Reading")
+
+
+def _as_frame(given: Any) -> pd.DataFrame:
+    if not isinstance(given, pd.DataFrame):
+        try:
+            values = np.asanyarray(given)
+        except ValueError:
+            raise DataError("The rows of the responses differ in length.") from None
+        if values.ndim != 2:
+            raise DataError(
+                "Responses are a DataFrame, a file, or an array of persons by items, "
+                f"not something with {values.ndim} dimensions."
+            )
+        names = [f"item{number}" for number in range(1, values.shape[1] + 1)]
+        given = pd.DataFrame(values, columns=names, copy=False)
+    frame: pd.DataFrame = given
+    if frame.empty:
+        raise DataError("The responses have no rows or no columns.")
+    check_width(frame.shape[1])
+    return frame
+
+
+def _frame_tables(frame: pd.DataFrame) -> Iterator[pa.Table]:
+    height = _BATCH_CELLS // frame.shape[1]
+    return (from_frame(frame.iloc[at : at + height]) for at in range(0, len(frame), height))
+
+
+def _repeated_ids(dataset: Dataset) -> Iterator[Finding]:
+    def hashed(labels: pd.DataFrame) -> Any:
+        return pd.util.hash_pandas_object(labels.index, categorize=False).to_numpy()
+
+    hashes = np.concatenate([hashed(labels) for labels in dataset.labels])
+    ordered = np.sort(hashes)
+    if (repeated := np.unique(ordered[1:][ordered[1:] == ordered[:-1]])).size:
+        rows = np.flatnonzero(np.isin(hashes, repeated[:9]))
+        first = np.sort(rows[np.unique(hashes[rows], return_index=True)[1]])
+        ids = listing((dataset.label_at(int(row)).index[0] for row in first[:8]))
+        more = f" and {len(repeated) - 8:,} more" if len(repeated) > 8 else ""
+        yield Finding("warning", f"Repeated ids, each row analysed apart: {ids}{more}.")

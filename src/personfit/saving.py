@@ -1,0 +1,127 @@
+"""Writes results so that a failed or killed run leaves earlier ones whole."""
+
+import json
+import os
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import attrs
+import pandas as pd
+
+from personfit.component import Component
+from personfit.core import SettingsError
+from personfit.core.progress import track
+from personfit.core.structure import structure
+from personfit.record import input_files, make_record, plain_pipeline
+from personfit.settings import Output, Pipeline
+
+RECORD, REPORT = "run.json", "report.html"
+Writer = Callable[[Path], object]
+
+
+def save(result: Any, out: str | os.PathLike[str], options: Mapping[str, Any]) -> list[Path]:
+    """Write an analysis or a comparison."""
+    asked = {**attrs.asdict(result.pipeline.output), **options, "out": out}
+    pipeline = attrs.evolve(result.pipeline, output=structure(asked, Output, "save"))
+    result = attrs.evolve(result, pipeline=pipeline)
+    return save_result(result, pipeline.output, {"pipeline": plain_pipeline(pipeline)}, input_files(pipeline))
+
+
+def save_result(result: Any, output: Output, settings: Mapping[str, Any], inputs: list[Path]) -> list[Path]:
+    """`result` has `tables`, `facts`, `findings`, `components` and `report`."""
+    writers = table_writers(result.tables(), output.write)
+    if output.report:
+        writers[REPORT] = lambda path: path.write_text(result.report(), "utf-8")
+    findings = [{"level": found.level, "message": found.message} for found in result.findings]
+    facts = {**result.facts(), "findings": findings, "outputs": list(writers)}
+    record = make_record(settings, inputs, result.components, facts)
+    writers[RECORD] = lambda path: path.write_text(record, "utf-8")
+    return publish(Path(output.out), writers, inputs)
+
+
+def table_writers(tables: Mapping[str, Any], formats: Sequence[str]) -> dict[str, Writer]:
+    return {
+        name + plugin.traits.suffix: partial(_write_table, plugin, name, table)
+        for plugin in writing_formats(formats)
+        for name, table in tables.items()
+    }
+
+
+def writing_formats(names: Sequence[str]) -> list[Any]:
+    plugins = [Component.from_value(name).create("formats") for name in names]
+    for name, plugin in zip(names, plugins, strict=True):
+        if plugin.traits.suffix is None:
+            raise SettingsError(f"The format {name!r} is only read. Write csv, parquet or excel.")
+    return plugins
+
+
+def _write_table(plugin: Any, name: str, table: Any, path: Path) -> None:
+    frames = track(table(), f"Writing {name}") if callable(table) else [table]
+    plugin.write(_with_index(frames, is_persons=name == "persons"), path)
+
+
+def _with_index(frames: Iterable[pd.DataFrame], is_persons: bool) -> Iterator[pd.DataFrame]:
+    for frame in frames:
+        if is_persons and frame.index.nlevels == 1:
+            frame = frame.rename_axis("id")
+        yield frame.reset_index(allow_duplicates=True) if any(frame.index.names) or is_persons else frame
+
+
+def check_output(pipeline: Pipeline, tables: Sequence[str]) -> None:
+    """Refuse, before any work, what could not be written afterward."""
+    output = pipeline.output
+    suffixes = [plugin.traits.suffix for plugin in writing_formats(output.write)]
+    if output.out is not None:
+        names = [RECORD, REPORT, *(table + suffix for table in tables for suffix in suffixes)]
+        refuse_overwriting(Path(output.out), names, input_files(pipeline))
+
+
+def refuse_overwriting(folder: Path, names: Iterable[str], inputs: Sequence[Path]) -> None:
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir():
+        raise SettingsError(f"The output folder {str(folder)!r} is, or is inside, a file. Choose another --out.")
+    existing = [given for given in inputs if given.exists()]
+    for given in existing:
+        if given.is_dir() and folder.resolve().is_relative_to(given.resolve()):
+            raise SettingsError(f"The output folder is inside the input {given.name}. Choose another --out.")
+    for target in (folder / name for name in names):
+        if target.is_dir() or (target.exists() and any(map(target.samefile, existing))):
+            role = "a folder" if target.is_dir() else "also an input"
+            raise SettingsError(f"{target} is {role}, and would be overwritten. Choose another --out.")
+
+
+def publish(folder: Path, writers: Mapping[str, Writer], inputs: Sequence[Path] = ()) -> list[Path]:
+    """Write every file aside, and only then move them all into place."""
+    refuse_overwriting(folder, writers, inputs)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        stale = _stale_outputs(folder, writers, inputs) if RECORD in writers else []
+        with tempfile.TemporaryDirectory(dir=folder, prefix=".writing-") as aside:
+            for name, write in writers.items():
+                write(Path(aside, name))
+            for name in writers:
+                os.replace(Path(aside, name), folder / name)
+        for path in stale:
+            path.unlink(missing_ok=True)
+    except OSError as error:
+        raise SettingsError(f"Cannot write to {folder}: {error}. Is a result open elsewhere?") from error
+    return [folder / name for name in writers]
+
+
+def _stale_outputs(folder: Path, writers: Mapping[str, Writer], inputs: Sequence[Path]) -> list[Path]:
+    """Untouched files of the earlier run here, which would pass for results of this one."""
+    try:
+        record = folder / RECORD
+        earlier, written = json.loads(record.read_text("utf-8"))["outputs"], record.stat().st_mtime
+    except (OSError, ValueError, KeyError, TypeError):
+        return []
+    needed = {given.resolve() for given in inputs}
+    return [
+        path
+        for path in folder.iterdir()
+        if path.name in earlier and path.name not in writers
+        if path.is_file() and path.stat().st_mtime <= written and path.resolve() not in needed
+    ]

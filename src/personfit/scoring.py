@@ -1,0 +1,272 @@
+"""The work for each chunk of persons: abilities, statistics and tests."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial, reduce
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+
+from personfit.core import (
+    AbilityEstimator,
+    Block,
+    Chunk,
+    FitStatistic,
+    Floats,
+    Latent,
+    Null,
+    PersonFitError,
+    PluginError,
+    Responses,
+    Sheet,
+    Test,
+    evaluate,
+)
+from personfit.core.block import Setting
+from personfit.core.progress import track
+from personfit.core.protocols import blanked
+from personfit.core.responses import add_terms
+from personfit.core.spool import Spool
+from personfit.core.traits import Summary
+from personfit.plan import Named, Plan, default_estimator
+
+STATUSES = (
+    "ok",
+    "no responses",
+    "too few answers",
+    "all wrong",
+    "all right",
+    "lowest possible score",
+    "highest possible score",
+    "statistic undefined",
+    "no test requested",
+)
+OK, _EMPTY, _TOO_FEW, _ALL_WRONG, _ALL_RIGHT, _LOWEST, _HIGHEST, _UNDEFINED, _UNTESTED = range(9)
+
+
+class Scores(NamedTuple):
+    """For each row of a chunk."""
+
+    columns: dict[str, Floats]
+    """theta, theta_se, the statistics and their p-values."""
+    verdict: dict[str, Any]
+    """status, p_value, flag, and the primary statistic and ability that the test used."""
+
+
+@attrs.frozen(eq=False)
+class Rescoring:
+    """Scores persons with a finite ability, as the tests need: by MAP where theirs is not."""
+
+    setting: Setting
+    latent: Latent
+    estimator: AbilityEstimator | None
+    """None where no statistic under test uses ability."""
+    fallback: AbilityEstimator
+
+    def __call__(self, sheet: Sheet) -> Block:
+        if self.estimator is None:
+            return Block(sheet, np.zeros(len(sheet)), self.setting)
+        theta = self.estimator.estimate(sheet, self.setting.bank, self.latent).theta
+        return self.made_finite(Block(sheet, theta, self.setting))
+
+    def made_finite(self, block: Block) -> Block:
+        if block.finite.all():
+            return block
+        theta, rest = block.theta.copy(), block.sheet.take(~block.finite)
+        theta[~block.finite] = self.fallback.estimate(rest, self.setting.bank, self.latent).theta
+        return Block(block.sheet, theta, self.setting)
+
+
+@attrs.frozen(eq=False)
+class Trial:
+    """A cutoff, prepared for some statistics."""
+
+    labels: tuple[str, ...]
+    test: Test
+    null: Null
+    rescoring: Rescoring | None
+    """None where the test takes the abilities as they are shown."""
+
+
+@attrs.frozen(eq=False)
+class Scorer:
+    """Pickles, so that the same object works on a thread and on a cluster."""
+
+    setting: Setting
+    latent: Latent
+    estimator: AbilityEstimator | None
+    statistics: Mapping[str, FitStatistic]
+    p_values: tuple[str, ...]
+    primary: tuple[str, FitStatistic] | None
+    min_items: int
+    trials: tuple[Trial, ...] = ()
+
+    @property
+    def primary_trial(self) -> Trial | None:
+        label = self.primary[0] if self.primary else None
+        return next((trial for trial in self.trials if label in trial.labels), None)
+
+    def summarise(
+        self, summaries: Sequence[Summary], chunk: Chunk, known: Floats | None
+    ) -> tuple[Floats, list[Sequence[Any]]]:
+        """The abilities, and the chunk's share of each summary."""
+        abilities = self._abilities(chunk, known)
+        blocks = (Block(sheet, abilities[0, sheet.rows], self.setting) for sheet in chunk.sheets)
+        with np.errstate(all="ignore"):
+            shares = [[summary(block) for summary in summaries] for block in blocks]
+        return abilities, [reduce(add_terms, shares)] if shares else []
+
+    def __call__(self, chunk: Chunk, known: Floats | None) -> Scores:
+        abilities = self._abilities(chunk, known)
+        columns = {"theta": abilities[0], "theta_se": abilities[1]}
+        verdict: dict[str, Any] = {
+            "status": np.full(chunk.n_rows, _EMPTY, np.int8),
+            "flag": np.zeros(chunk.n_rows, bool),
+            **{key: np.full(chunk.n_rows, np.nan) for key in ("p_value", "primary", "ability")},
+        }
+        for sheet in chunk.sheets:
+            block = Block(sheet, abilities[0, sheet.rows], self.setting)
+            rows = sheet.rows
+            for label, values in self._columns(block, verdict):
+                if label not in columns:
+                    columns[label] = np.full(chunk.n_rows, np.nan)
+                columns[label][rows] = values
+        return Scores(columns, verdict)
+
+    def _abilities(self, chunk: Chunk, known: Floats | None) -> Floats:
+        """(2, rows): abilities and their standard errors."""
+        abilities = np.full((2, chunk.n_rows), np.nan)
+        for sheet in chunk.sheets:
+            if known is not None:
+                abilities[:, sheet.rows] = known[:, sheet.rows]
+            elif self.estimator is not None:
+                abilities[:, sheet.rows] = self.estimator.estimate(sheet, self.setting.bank, self.latent)
+        return abilities
+
+    def _columns(self, block: Block, verdict: dict[str, Any]) -> Iterator[tuple[str, Floats]]:
+        for label, statistic in self.statistics.items():
+            yield from _values(label, statistic, block)
+        status, rows = _statuses(block, self.min_items), block.sheet.rows
+        testable = status == OK
+        if self.primary is None:
+            status[testable] = _UNTESTED
+        for trial in self.trials:
+            tested = self._block_for(trial, block)
+            with blaming(", ".join(trial.labels)):
+                outcomes = trial.test(tested)
+            for label, (p_value, flag) in outcomes.items():
+                p_value = np.where(testable, np.nan if p_value is None else p_value, np.nan)
+                if label in self.p_values:
+                    yield f"p_{label}", p_value
+                if self.primary and label == self.primary[0]:
+                    values = evaluate(self.primary[1], tested)
+                    status[testable & np.isnan(p_value if flag is None else values)] = _UNDEFINED
+                    verdict["p_value"][rows], verdict["primary"][rows] = p_value, values
+                    verdict["ability"][rows] = np.where(tested.finite, tested.theta, np.nan)
+                    verdict["flag"][rows] = (status == OK) & (False if flag is None else flag)
+        verdict["status"][rows] = status
+
+    def _block_for(self, trial: Trial, shown: Block) -> Block:
+        if trial.rescoring is None:
+            return shown
+        if trial.rescoring.estimator is self.estimator:
+            return trial.rescoring.made_finite(shown)
+        return trial.rescoring(shown.sheet)
+
+
+@contextmanager
+def blaming(label: str) -> Iterator[None]:
+    try:
+        yield
+    except (PersonFitError, MemoryError):
+        raise
+    except Exception as error:
+        raise PluginError(
+            f"The statistic {label!r} failed ({type(error).__name__}: {error}). "
+            "`personfit plugins --check` may show why."
+        ) from error
+
+
+def lacks_sample(statistic: FitStatistic, setting: Setting) -> bool:
+    return "sample" in statistic.traits.needs and setting.n_persons < 2
+
+
+def _values(label: str, statistic: FitStatistic, block: Block) -> list[tuple[str, Floats]]:
+    if lacks_sample(statistic, block.setting):
+        return [(label, np.full(block.n_persons, np.nan))]
+    with blaming(label):
+        values = [(label, evaluate(statistic, block))]
+        if hasattr(statistic, "details"):
+            with np.errstate(all="ignore"):
+                for suffix, more in statistic.details(block).items():
+                    values.append((f"{label}_{suffix}", blanked(more, statistic, block)))
+        return values
+
+
+def _statuses(block: Block, min_items: int) -> np.ndarray:
+    if block.n_items < min_items:
+        return np.full(block.n_persons, _TOO_FEW)
+    low, high = (_ALL_WRONG, _ALL_RIGHT) if block.binary else (_LOWEST, _HIGHEST)
+    return np.where(block.extreme, np.where(block.score == 0, low, high), OK)
+
+
+def prepare_scorer(
+    responses: Responses,
+    setting: Setting,
+    latent: Latent,
+    plan: Plan,
+    supplied: Floats | None = None,
+    min_items: int = 5,
+    seed: int = 0,
+) -> tuple[Scorer, Any]:
+    """Take the sample summaries and prepare the cutoffs. Also returns each chunk's abilities, if known."""
+    statistics = {label: named.plugin for label, named in plan.statistics.items()}
+    primary = (plan.primary.component.label, plan.primary.plugin) if plan.primary else None
+    estimator = plan.estimator.plugin if plan.estimator else None
+    scorer = Scorer(setting, latent, estimator, statistics, plan.p_values, primary, min_items)
+    known: Any = [None] * len(responses.chunks)
+    if supplied is not None:
+        both = np.stack([supplied, np.full(len(supplied), np.nan)])
+        known = [both[:, chunk.start : chunk.start + chunk.n_rows] for chunk in responses.chunks]
+
+    everything = {**statistics, **dict([primary] if primary else [])}
+    summaries = list(dict.fromkeys(s for each in everything.values() for s in each.traits.summaries))
+    if summaries:
+        passes = responses.map(partial(scorer.summarise, summaries), known)
+        known, shares = Spool(), []
+        for abilities, share in track(passes, "Summarising the sample", len(responses.chunks)):
+            known.append(abilities)
+            shares = [reduce(add_terms, shares + share)] if shares + share else []
+        setting = attrs.evolve(setting, summaries=dict(zip(summaries, shares[0], strict=True)))
+    scorer = attrs.evolve(scorer, setting=setting)
+    tested = {label: each for label, each in everything.items() if label in plan.cutoffs}
+    return attrs.evolve(scorer, trials=tuple(_trials(scorer, tested, plan.cutoffs, responses, seed))), known
+
+
+def _trials(
+    scorer: Scorer,
+    statistics: Mapping[str, FitStatistic],
+    cutoffs: Mapping[str, Named],
+    responses: Responses,
+    seed: int,
+) -> Iterator[Trial]:
+    """Statistics that share a cutoff and an estimator share its simulations."""
+    fallback, own = default_estimator(), scorer.estimator
+    groups: dict[tuple[str, bool, bool], dict[str, FitStatistic]] = {}
+    for label, statistic in statistics.items():
+        cutoff, needs_equation = cutoffs[label], "equation" in statistic.traits.needs
+        rescored = cutoff.plugin.traits.simulates or needs_equation
+        by_own = own is not None and (own.traits.equation or not needs_equation)
+        if not lacks_sample(statistic, scorer.setting):
+            groups.setdefault((repr(cutoff.component), rescored, by_own), {})[label] = statistic
+        elif scorer.primary and label == scorer.primary[0]:
+            raise PersonFitError(f"The primary statistic {label!r} needs a sample of persons.")
+    for (_, rescored, by_own), members in groups.items():
+        rescoring = Rescoring(scorer.setting, scorer.latent, own if by_own else fallback, fallback)
+        uses_ability = any("model" in each.traits.needs for each in members.values())
+        score = rescoring if uses_ability else attrs.evolve(rescoring, estimator=None)
+        null = Null(scorer.setting.bank, scorer.latent, score, seed)
+        with blaming(", ".join(members)):
+            test = cutoffs[next(iter(members))].plugin.prepare(members, null, responses)
+        yield Trial(tuple(members), test, null, rescoring if rescored else None)

@@ -1,0 +1,140 @@
+"""Simulated responses, with the true parameters and who is aberrant."""
+
+import numbers
+from collections.abc import Iterator
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from personfit.core import (
+    AberranceGenerator,
+    Beta,
+    Codes,
+    Family,
+    Floats,
+    IRTModel,
+    ItemBank,
+    Parameter,
+    SettingsError,
+)
+from personfit.core.progress import track
+from personfit.core.sheets import CHUNK_ROWS
+from personfit.core.tables import MOST_ITEMS
+from personfit.item_table import to_bank, to_table
+from personfit.models import resolve_models
+from personfit.reading.files import naming_file
+from personfit.reading.items import read_item_table
+from personfit.settings import Simulation
+
+NORMAL = "normal"
+
+
+@attrs.frozen(eq=False, repr=False)
+class Simulated:
+    responses: pd.DataFrame
+    items: pd.DataFrame
+    persons: pd.DataFrame
+    """theta, behaviour ("normal" or a generator's name) and aberrant."""
+    bank: ItemBank
+
+    def __repr__(self) -> str:
+        persons, items = self.responses.shape
+        aberrant = int(self.persons["aberrant"].sum())
+        return f"{persons:,} simulated persons ({aberrant:,} aberrant), {items:,} {self.bank.model_name} items"
+
+
+def simulate(settings: Simulation) -> Simulated:
+    generators: list[AberranceGenerator] = [each.create("generators") for each in settings.generators]
+    bank = make_bank(settings)
+    rng = np.random.default_rng([settings.seed, 1])
+    n = settings.persons
+    if settings.abilities == "normal":
+        theta = rng.normal(settings.mean, settings.spread or 1, n)
+    else:
+        theta = settings.mean + (settings.spread or 2) * rng.uniform(-1, 1, n)
+    behaviour = np.zeros(n, int)
+    if generators:
+        aberrant = rng.permutation(n)[: round(settings.share * n)]
+        behaviour[aberrant] = 1 + np.arange(len(aberrant)) % len(generators)
+    for number, generator in enumerate(generators, 1):
+        theta[behaviour == number] = generator.abilities(rng, theta[behaviour == number])
+
+    def answers(start: int) -> Codes:
+        rows, own = slice(start, start + CHUNK_ROWS), np.random.default_rng([settings.seed, 2, start])
+        codes = bank.draw(own, theta[rows])
+        for number, generator in enumerate(generators, 1):
+            if (members := behaviour[rows] == number).any():
+                codes[members] = generator.respond(own, codes[members], bank)
+        if settings.missing:
+            codes[own.random(codes.shape) < settings.missing] = -1
+        return codes
+
+    starts = range(0, n, CHUNK_ROWS)
+    codes = np.concatenate([answers(start) for start in track(starts, "Simulating", len(starts))])
+    index = pd.RangeIndex(1, n + 1, name="id")
+    responses = pd.DataFrame(codes, index, pd.Index(bank.names))
+    if settings.missing:
+        responses = responses.astype("Int8").mask(codes < 0)
+    labels = np.array([NORMAL, *(each.label for each in settings.generators)], object)[behaviour]
+    persons = pd.DataFrame({"theta": theta, "behaviour": labels, "aberrant": behaviour > 0}, index)
+    answers_of = [range(count) for count in bank.n_categories]
+    return Simulated(responses, to_table(bank, answers=answers_of), persons, bank)
+
+
+def make_bank(settings: Simulation) -> ItemBank:
+    if not isinstance(settings.items, numbers.Integral):
+        with naming_file(settings.items):
+            table = read_item_table(settings.items, settings.scaling)
+            if isinstance(table.index, pd.RangeIndex):
+                table.index = pd.Index(item_names(len(table)))
+            return to_bank(table, settings.model)
+    count = int(settings.items)
+    if not 2 <= count <= MOST_ITEMS:
+        raise SettingsError(f"`items` is a number from 2 to {MOST_ITEMS:,}, or their parameters.")
+    rng = np.random.default_rng([settings.seed, 0])
+    location = np.linspace(-2, 2, count).round(12)
+    if settings.difficulties == "normal":
+        location = np.clip(rng.normal(0, 1, count), -2.5, 2.5)
+    elif settings.difficulties == "shuffled":
+        location = rng.permutation(location)
+    return ItemBank(item_names(count), tuple(_families(settings, location, rng)))
+
+
+def item_names(count: int) -> tuple[str, ...]:
+    return tuple(f"item{number}" for number in range(1, count + 1))
+
+
+def _families(settings: Simulation, location: Floats, rng: np.random.Generator) -> Iterator[Family]:
+    model = settings.model or "rasch"
+    models, count = resolve_models(model), len(location)
+    mixed = "+" in model if isinstance(model, str) else isinstance(model, list | tuple) and len(model) > 1
+    n_ordered = round(count * settings.ordered_share) if mixed else count if models.ordered else 0
+    ordered = np.isin(np.arange(count), np.linspace(0, count - 1, n_ordered).round())
+    for named, width, members in ((models.binary, 2, ~ordered), (models.ordered, settings.categories, ordered)):
+        if named and members.any():
+            values = _draw_parameters(named[1], width, location[members], rng)
+            yield Family(*named, width, np.flatnonzero(members), values)
+
+
+def _draw_parameters(
+    model: IRTModel, width: int, location: Floats, rng: np.random.Generator
+) -> dict[str, Floats]:
+    values: dict[str, Floats] = {}
+    for parameter in model.traits.parameters:
+        values.update(zip(parameter.columns(width), _draw(parameter, width, location, rng), strict=True))
+    return values
+
+
+def _draw(parameter: Parameter, width: int, location: Floats, rng: np.random.Generator) -> list[Floats]:
+    count = len(location)
+    if parameter.kind == "slope":
+        return [rng.lognormal(0.2, 0.3, count)]
+    if parameter.kind == "location":
+        return [location]
+    if parameter.kind == "steps":
+        steps = np.cumsum(rng.uniform(0.5, 1.1, (width - 1, count)), axis=0)
+        return list(0.6 * location + steps - steps.mean(axis=0))
+    if isinstance(parameter.prior, Beta):
+        return [rng.beta(parameter.prior.alpha, parameter.prior.beta, count)]
+    return [np.full(count, float(parameter.start))]

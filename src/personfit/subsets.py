@@ -1,0 +1,33 @@
+"""The item subsets of the between-subset statistics."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from personfit.core import Floats, Ints, SettingsError
+from personfit.reading.columns import select
+
+
+def thirds(difficulty: Floats) -> Ints:
+    """Easy, middle and hard. Tied items stay together, so column order cannot matter."""
+    easier = np.searchsorted(np.sort(difficulty), difficulty - 1e-7)
+    return easier * 3 // len(difficulty)
+
+
+def named_subsets(given: Any, all_items: Sequence[str], modelled: Sequence[str]) -> Ints:
+    """From {subset: items}, a list of lists of items, or {item: subset}."""
+    if isinstance(given, pd.Series):
+        given = given.to_dict()
+    lists = list(given.values()) if isinstance(given, Mapping) else list(given)
+    if isinstance(given, Mapping) and not any(isinstance(each, list | tuple | pd.Index) for each in lists):
+        lists = [[item for item in given if given[item] == label] for label in dict.fromkeys(lists)]
+    if len(lists) < 2 or any(isinstance(each, str) for each in lists):
+        raise SettingsError("`subsets` needs two or more lists of items.")
+    subset_of: dict[str, int] = {}
+    for number, items in enumerate(lists):
+        for at in select(all_items, [str(item) for item in items], "item"):
+            if subset_of.setdefault(all_items[at], number) != number:
+                raise SettingsError(f"The item {all_items[at]!r} is in two subsets.")
+    return np.array([subset_of.get(name, -1) for name in modelled])

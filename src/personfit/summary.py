@@ -1,0 +1,85 @@
+"""An analysis in a few plain lines, for the terminal, notebooks and the report."""
+
+from collections.abc import Iterable
+
+from personfit.core import Finding
+from personfit.core.errors import listing
+from personfit.result import Result
+
+CAUTION = "A flag says that a score needs review. It does not say why the answers are unusual."
+
+
+def headline(result: Result) -> str:
+    tested, flagged = result.n_tested, result.n_flagged
+    if result.plan.primary is None:
+        return "No test was requested, so nobody is flagged."
+    if not tested:
+        return "Nobody could be tested."
+    found = f"{flagged:,} of {tested:,} tested ({flagged / tested:.1%}) are flagged for review"
+    if result.settings.flag_on == "q":
+        return f"{found}; chance alone would give none in {1 - result.settings.alpha:.0%} of samples."
+    expected = result.chance_rate * tested
+    return f"{found}; chance alone would give about {expected:,.{int(expected < 10) + int(expected < 1)}f}."
+
+
+def test_line(result: Result) -> str:
+    if result.plan.primary is None:
+        return "none"
+    label, settings = result.plan.primary.component.label, result.settings
+    cutoff = result.plan.cutoffs[label]
+    line = f"{label}, {cutoff.component.name} cutoff"
+    return f"{line}, {settings.flag_on} ≤ {settings.alpha:g}" if cutoff.plugin.traits.gives_p_values else line
+
+
+def model_line(result: Result) -> str:
+    models = result.models
+    if models.empty:
+        latent = result.fit.latents[0]
+        return f"{result.model}, known items; ability prior mean {latent.mean:.2f}, SD {latent.sd:.2f}"
+    line = result.model
+    if len(models) > 1:
+        behind = models["bic"] - models["bic"][models["chosen"]].iloc[0]
+        rivals = [
+            f"{name} {gap:+,.0f}" if gap == gap else f"{name} {models.at[name, 'note']}"
+            for name, gap in behind[~models["chosen"]].items()
+        ]
+        line += f", chosen by BIC ({'; '.join(rivals)})"
+    if result.fit.set_aside is not None:
+        line += f"; robust fit set aside {result.fit.set_aside:.1%}"
+    return line
+
+
+def untested_line(result: Result) -> str:
+    untested = result.facts()["exclusions"]["untested"]
+    return ", ".join(f"{count:,} {status}" for status, count in untested.items())
+
+
+def sites_line(result: Result) -> str:
+    assert result.sites is not None
+    unusual = result.sites.index[result.sites["review"]]
+    line = f"{len(unusual):,} of {len(result.sites):,} have more flags than their abilities predict"
+    return f"{line}: {listing(unusual)}" if len(unusual) else line
+
+
+def finding_lines(findings: Iterable[Finding]) -> list[str]:
+    return [f"{finding.level.capitalize()}: {finding.message}" for finding in findings]
+
+
+def analysis_summary(result: Result) -> str:
+    responses = result.coded.responses
+    facts = {
+        "Data": f"{responses.n_persons:,} persons, {responses.n_items:,} items",
+        "Model": model_line(result),
+        "Test": test_line(result),
+        "Untested": untested_line(result) if result.plan.primary else "",
+        "Sites": "" if result.sites is None else sites_line(result),
+    }
+    return "\n".join(
+        [
+            *finding_lines(finding for finding in result.findings if finding.urgent),
+            headline(result),
+            *(f"  {name:<9} {line}" for name, line in facts.items() if line),
+            *finding_lines(finding for finding in result.findings if not finding.urgent),
+            *([CAUTION] if result.n_flagged else []),
+        ]
+    )
