@@ -18,8 +18,8 @@ from personfit.core.solver import Abilities
 from personfit.core.traits import (
     CalibratorTraits,
     CutoffTraits,
-    FormatTraits,
     EstimatorTraits,
+    FormatTraits,
     ModelTraits,
     StatisticTraits,
     Traits,

@@ -3,7 +3,7 @@ from functools import partial
 import attrs
 import numpy as np
 
-from personfit.core import Calibration, Chunk, Floats, Request, Sheet, CalibratorTraits
+from personfit.core import Calibration, CalibratorTraits, Chunk, Floats, Request, Sheet
 from personfit.plugins.calibrators._ascent import Surface, ascend
 from personfit.plugins.calibrators._rasch_only import require_rasch, with_difficulties
 
@@ -14,7 +14,9 @@ _TABLE_CELLS = 4_000_000
 class Cml:
     """The Rasch likelihood given each person's total. The difficulties sum to 0."""
 
-    traits = CalibratorTraits(label="Conditional maximum likelihood", citation="Andersen (1970)", rasch_only=True)
+    traits = CalibratorTraits(
+        label="Conditional maximum likelihood", citation="Andersen (1970)", rasch_only=True
+    )
 
     def calibrate(self, request: Request) -> Calibration:
         require_rasch(request, "Conditional ML")

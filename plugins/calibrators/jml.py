@@ -7,12 +7,12 @@ import numpy as np
 from personfit.core import (
     Calibration,
     CalibrationError,
+    CalibratorTraits,
     Chunk,
     Floats,
     ItemBank,
     Objective,
     Request,
-    CalibratorTraits,
     solve,
 )
 from personfit.core.arrays import safe_log
@@ -29,7 +29,9 @@ class Jml:
     """
 
     traits = CalibratorTraits(
-        label="Joint maximum likelihood", citation="Wright and Panchapakesan (1969)", rasch_only=True
+        label="Joint maximum likelihood",
+        citation="Wright and Panchapakesan (1969)",
+        rasch_only=True,
     )
 
     centre: Literal["items", "persons"] = "items"
@@ -77,5 +79,7 @@ def _profile_sums(bank: ItemBank, chunk: Chunk) -> tuple[Floats, Floats]:
             wrong, right = next(bank.curves(theta, sheet.columns))
             x = sheet.codes.astype(float)
             overall += safe_log(x * right + (1 - x) * wrong).sum(), theta.sum(), len(theta)
-            by_item += [sheet.item_sums(v, len(bank)) for v in (x, right, right * wrong, np.ones(1))]
+            by_item += [
+                sheet.item_sums(v, len(bank)) for v in (x, right, right * wrong, np.ones(1))
+            ]
     return overall, by_item

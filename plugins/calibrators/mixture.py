@@ -5,6 +5,7 @@ from personfit.core import (
     Block,
     Bools,
     Calibration,
+    CalibratorTraits,
     Floats,
     Ints,
     Latent,
@@ -13,7 +14,6 @@ from personfit.core import (
     Request,
     Responses,
     Sheet,
-    CalibratorTraits,
     evaluate,
     solve,
 )
@@ -94,7 +94,9 @@ def _fit_classes(responses: Responses, majority: Population, members: list[Bools
         own = attrs.evolve(responses, counts=_counts(responses, chosen))
         bank = starting_bank(own, ("rasch", Rasch()), ("pcm", Pcm()))
         # The weak prior keeps an item that a whole class got right from running off to infinity.
-        others.append(Population(bank, (Latent(0, 0.7),) * len(majority.latents), {"b": Normal(0, 4)}))
+        others.append(
+            Population(bank, (Latent(0, 0.7),) * len(majority.latents), {"b": Normal(0, 4)})
+        )
     rest = responses.select(~np.any(members, axis=0))
     start = _cleaned(rest, majority, responses)
     shares = np.mean(members, axis=1)

@@ -1,6 +1,6 @@
 import attrs
 
-from personfit.core import Calibration, Request, CalibratorTraits
+from personfit.core import Calibration, CalibratorTraits, Request
 from personfit.plugins.calibrators._marginal import fit
 from personfit.plugins.calibrators._population import Population
 
@@ -12,7 +12,9 @@ class Mml:
     Each group's abilities are normal, with their own mean and variance.
     """
 
-    traits = CalibratorTraits(label="Marginal maximum likelihood", citation="Bock and Aitkin (1981)")
+    traits = CalibratorTraits(
+        label="Marginal maximum likelihood", citation="Bock and Aitkin (1981)"
+    )
 
     def calibrate(self, request: Request) -> Calibration:
         population = Population(request.start, request.latents, request.priors, request.hold_items)

@@ -28,7 +28,10 @@ def personfit_check_responses(evidence: Evidence) -> Iterator[Finding]:
     mostly_binary = np.mean(responses.n_categories == 2) > 0.5
     for item in checked:
         if (code := _stray_code(counts[item], on_scale, bool(mostly_binary))) is not None:
-            name, where = responses.names[item], evidence.where(responses.first_row_with(item, code))
+            name, where = (
+                responses.names[item],
+                evidence.where(responses.first_row_with(item, code)),
+            )
             yield Finding(
                 "error",
                 f"Column {name!r} has the code {code} in {where}, apart from the other scores. "

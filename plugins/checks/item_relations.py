@@ -38,7 +38,9 @@ def personfit_check_responses(evidence: Evidence) -> Iterator[Finding]:
     foreign = unrelated & unlike
 
     for name in names[open_to_doubt & unlike & rating & (r > 0.95)].tolist():
-        message = f"Column {name!r} looks like a total of the others. Use --carry {name}, or --keep."
+        message = (
+            f"Column {name!r} looks like a total of the others. Use --carry {name}, or --keep."
+        )
         yield Finding("error", message)
     if (opposed & rating).any():
         items = names[opposed & rating].tolist()

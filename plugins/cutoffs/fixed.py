@@ -2,7 +2,16 @@ from collections.abc import Mapping
 
 import attrs
 
-from personfit.core import Block, CutoffTraits, FitStatistic, Null, Outcome, Responses, Test, evaluate
+from personfit.core import (
+    Block,
+    CutoffTraits,
+    FitStatistic,
+    Null,
+    Outcome,
+    Responses,
+    Test,
+    evaluate,
+)
 
 
 @attrs.frozen

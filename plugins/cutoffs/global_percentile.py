@@ -34,7 +34,9 @@ class GlobalPercentile:
         return partial(_test, statistics, np.sort(np.concatenate(values, axis=1), axis=1))
 
 
-def _test(statistics: Mapping[str, FitStatistic], nulls: Floats, block: Block) -> dict[str, Outcome]:
+def _test(
+    statistics: Mapping[str, FitStatistic], nulls: Floats, block: Block
+) -> dict[str, Outcome]:
     outcomes = {}
     for (name, statistic), null in zip(statistics.items(), nulls, strict=True):
         observed = misfit(statistic, block)

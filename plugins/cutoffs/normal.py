@@ -3,7 +3,16 @@ from functools import partial
 
 import attrs
 
-from personfit.core import Block, CutoffTraits, FitStatistic, Null, Outcome, Responses, Test, evaluate
+from personfit.core import (
+    Block,
+    CutoffTraits,
+    FitStatistic,
+    Null,
+    Outcome,
+    Responses,
+    Test,
+    evaluate,
+)
 
 
 @attrs.frozen

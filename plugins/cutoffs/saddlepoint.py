@@ -106,7 +106,12 @@ class _OrderedSum:
         mean = (chances * self.weights).sum(axis=0)
         deviation = self.weights - mean
         squares = chances * deviation * deviation
-        return mass, total(mean), total(squares.sum(axis=0)), total((squares * deviation).sum(axis=0))
+        return (
+            mass,
+            total(mean),
+            total(squares.sum(axis=0)),
+            total((squares * deviation).sum(axis=0)),
+        )
 
 
 _Sum = _BinarySum | _OrderedSum
@@ -166,5 +171,7 @@ def _saddle(
         reach = np.abs(t) + unit
         proposal = t + np.clip(step, -reach, reach)
         inside = (proposal > low) & (proposal < high)
-        t = np.where(inside, proposal, (np.maximum(low, t - reach) + np.minimum(high, t + reach)) / 2)
+        t = np.where(
+            inside, proposal, (np.maximum(low, t - reach) + np.minimum(high, t + reach)) / 2
+        )
     return rate, u

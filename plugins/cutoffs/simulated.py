@@ -86,7 +86,9 @@ class _Simulation:
             scores, cell = np.unique(block.score, return_inverse=True)
             cells = np.column_stack([forms.repeat(len(scores), axis=0), scores])
         else:
-            cells, cell = np.unique(np.column_stack([forms, block.score]), return_inverse=True, axis=0)
+            cells, cell = np.unique(
+                np.column_stack([forms, block.score]), return_inverse=True, axis=0
+            )
         order = np.argsort(cell.ravel(), kind="stable")
         return cells, np.split(order, np.cumsum(np.bincount(cell.ravel()))[:-1])
 

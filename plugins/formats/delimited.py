@@ -31,7 +31,9 @@ class Delimited:
         lines = head_lines(path, encoding)
         separator = _separator(lines)
         reader = _rows(lines, separator)
-        rows, ends = zip(*((row, reader.line_num) for row in reader), strict=True) if lines else ((), ())
+        rows, ends = (
+            zip(*((row, reader.line_num) for row in reader), strict=True) if lines else ((), ())
+        )
         header = find_header(rows)
         skipped = ends[header.first_row - 1] if header.first_row else 0
         read = _spaced if separator == " " else _separated

@@ -43,7 +43,11 @@ class Flexmirt:
 
 def _item(row: list[str]) -> dict[str, object]:
     _, name, _, factors, kind, categories, *rest = row
-    if factors != "1" or kind not in (_THREE_PL, _GRADED) or len(rest) != int(categories) + (kind == _THREE_PL):
+    if (
+        factors != "1"
+        or kind not in (_THREE_PL, _GRADED)
+        or len(rest) != int(categories) + (kind == _THREE_PL)
+    ):
         raise DataError(f"Item {name!r} is not a 3PL or graded item with one factor.")
     *intercepts, a = map(float, rest)
     if kind == _THREE_PL:

@@ -66,7 +66,9 @@ class Strings:
 def _is_title(line: str, length: int) -> bool:
     last = line.split()[-1]
     words = re.search("[a-z]{3}", line) is not None
-    return words and (len(last) < 0.7 * length or re.fullmatch("[A-Z]?[a-z]*[j-z][a-z]*", last) is not None)
+    return words and (
+        len(last) < 0.7 * length or re.fullmatch("[A-Z]?[a-z]*[j-z][a-z]*", last) is not None
+    )
 
 
 def _span(positions: str) -> slice:

@@ -31,7 +31,11 @@ class Grm:
         yield probabilities
         rates = [a * (under - over) for under, over in zip((0, *below), (*reached, 0), strict=True)]
         yield [p * rate for p, rate in zip(probabilities, rates, strict=True)]
-        spreads = [0, *(a * a * under * over for under, over in zip(below, reached, strict=True)), 0]
+        spreads = [
+            0,
+            *(a * a * under * over for under, over in zip(below, reached, strict=True)),
+            0,
+        ]
         yield [
             p * (rate**2 - spreads[k] - spreads[k + 1])
             for k, (p, rate) in enumerate(zip(probabilities, rates, strict=True))

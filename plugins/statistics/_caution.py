@@ -1,21 +1,24 @@
 """The covariances behind Tatsuoka's extended caution indices. Their common divisor cancels."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from personfit.core import Block, Floats, centred, dot, intermediate, standardised, total
+from personfit.plugins.statistics._residuals import Weights, z_score
 
 
 def probability_sums(block: Block) -> Floats:
-    """For each item: the sum of P over persons with a finite ability, and their number."""
+    """For each item: the persons with a finite ability, then their summed chance of each score."""
     counted = block.finite[:, None].astype(float)
-    P = block.P if block.finite.all() else block.P * counted
-    return np.stack([block.item_sums(P), block.item_sums(counted)])
+    chances = [P if block.finite.all() else P * counted for P in block.probabilities[1:]]
+    return np.stack([block.item_sums(values) for values in (counted, *chances)])
 
 
 @intermediate
 def centred_G(block: Block) -> Floats:
     """G − Ḡ, where G is each item's mean P in the sample."""
-    sums, persons = block.sample(probability_sums)
+    persons, sums = block.sample(probability_sums)
     return centred(block.per_item(sums / persons))
 
 
@@ -59,16 +62,32 @@ def cor_PG(block: Block) -> Floats:
     return standardised(cov_PG(block), var_P(block) * total(centred_G(block) ** 2))
 
 
-def linear_weights(block: Block, k: Floats) -> tuple[Floats, ...]:
-    """The category weights of −Σe·k."""
-    return tuple(-score * k for score in range(1, block.setting.bank.width))
+@intermediate
+def weights_from_G(block: Block) -> Weights:
+    """−(G − Ḡ). With more categories, each has its own G."""
+    if block.binary:
+        return (-centred_G(block),)
+    persons, *sums = block.sample(probability_sums)
+    means = [block.per_item(each / persons) for each in sums]
+    return _category_weights(block, [1 - sum(means), *means])
 
 
-def residual_z(block: Block, k: Floats) -> Floats:
-    """−Σe·k, standardised."""
-    return standardised(-dot(block.e, k), dot(block.v, k * k))
+@intermediate
+def weights_from_P(block: Block) -> Weights:
+    """−(P − P̄). With more categories, each has its own P."""
+    return (-centred_P(block),) if block.binary else _category_weights(block, block.probabilities)
+
+
+def _category_weights(block: Block, chances: Sequence[Floats]) -> Weights:
+    """Each category's chance is centred over the items that have that category."""
+    weights = []
+    for score, chance in enumerate(chances[1:], 1):
+        exists = score <= block.top
+        mean = total(chance) / np.maximum(exists.sum(axis=1), 1)
+        weights.append(np.where(exists, centred(chances[0]) - (chance - mean[:, None]), 0))
+    return tuple(weights)
 
 
 @intermediate
 def z_against_P(block: Block) -> Floats:
-    return residual_z(block, centred_P(block))
+    return z_score(block, weights_from_P(block))

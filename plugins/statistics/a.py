@@ -8,7 +8,9 @@ from personfit.plugins.statistics._guttman import agreement
 class A:
     """x·p."""
 
-    traits = StatisticTraits(label="Agreement", citation="Kane and Brennan (1980)", tail="low", needs=('sample',))
+    traits = StatisticTraits(
+        label="Agreement", citation="Kane and Brennan (1980)", tail="low", needs=("sample",)
+    )
 
     def compute(self, block: Block) -> Floats:
         return agreement(block).observed

@@ -8,7 +8,13 @@ from personfit.plugins.statistics._guttman import agreement
 class C:
     """1 − cov(x, p) / cov(x*, p)."""
 
-    traits = StatisticTraits(label="Caution index", citation="Sato (1975)", tail="high", needs=('sample',), published_cutoff=0.53)
+    traits = StatisticTraits(
+        label="Caution index",
+        citation="Sato (1975)",
+        tail="high",
+        needs=("sample",),
+        published_cutoff=0.53,
+    )
 
     def compute(self, block: Block) -> Floats:
         observed, best, _ = agreement(block)

@@ -8,7 +8,9 @@ from personfit.plugins.statistics._caution import centred_p
 class Eci1:
     """1 − cov(x, p) / cov(P, p)."""
 
-    traits = StatisticTraits(label="ECI1", citation="Tatsuoka (1984)", tail="high", needs=('model', 'sample'))
+    traits = StatisticTraits(
+        label="ECI1", citation="Tatsuoka (1984)", tail="high", needs=("model", "sample")
+    )
 
     def compute(self, block: Block) -> Floats:
         p = centred_p(block)

@@ -8,7 +8,13 @@ from personfit.plugins.statistics._caution import cov_PG, cov_xG, probability_su
 class Eci2:
     """1 − cov(x, G) / cov(P, G)."""
 
-    traits = StatisticTraits(label="ECI2", citation="Tatsuoka (1984)", tail="high", needs=('model', 'sample'), summaries=(probability_sums,))
+    traits = StatisticTraits(
+        label="ECI2",
+        citation="Tatsuoka (1984)",
+        tail="high",
+        needs=("model", "sample"),
+        summaries=(probability_sums,),
+    )
 
     def compute(self, block: Block) -> Floats:
         return 1 - ratio(cov_xG(block), cov_PG(block))

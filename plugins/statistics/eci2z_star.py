@@ -1,20 +1,28 @@
 import attrs
 
-from personfit.core import Block, Floats, StatisticTraits, intermediate, standardised
+from personfit.core import Block, Floats, StatisticTraits, intermediate
+from personfit.plugins.statistics._caution import probability_sums, weights_from_G
 from personfit.plugins.statistics._residuals import Weights, corrected, z_score
-from personfit.plugins.statistics._caution import centred_G, linear_weights, probability_sums
 
 
 @intermediate
 def _weights(block: Block) -> Weights:
-    return corrected(block, linear_weights(block, centred_G(block)))
+    return corrected(block, weights_from_G(block))
 
 
 @attrs.frozen
 class Eci2zStar:
     """ECI2z with the corrected weights k̃, as in lz*."""
 
-    traits = StatisticTraits(label="ECI2z*", citation="Sinharay (2016)", tail="high", needs=('model', 'sample', 'equation'), polytomous=True, standardised=True, summaries=(probability_sums,))
+    traits = StatisticTraits(
+        label="ECI2z*",
+        citation="Sinharay (2016)",
+        tail="high",
+        needs=("model", "sample", "equation"),
+        polytomous=True,
+        standardised=True,
+        summaries=(probability_sums,),
+    )
 
     def compute(self, block: Block) -> Floats:
         return z_score(block, _weights(block))

@@ -8,7 +8,13 @@ from personfit.plugins.statistics._caution import centred_G, cor_PG, cov_xG, pro
 class Eci3:
     """1 − cor(x, G) / cor(P, G)."""
 
-    traits = StatisticTraits(label="ECI3", citation="Tatsuoka (1984)", tail="high", needs=('model', 'sample'), summaries=(probability_sums,))
+    traits = StatisticTraits(
+        label="ECI3",
+        citation="Tatsuoka (1984)",
+        tail="high",
+        needs=("model", "sample"),
+        summaries=(probability_sums,),
+    )
 
     def compute(self, block: Block) -> Floats:
         G = centred_G(block)

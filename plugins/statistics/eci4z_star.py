@@ -1,20 +1,27 @@
 import attrs
 
-from personfit.core import Block, Floats, StatisticTraits, intermediate, standardised
+from personfit.core import Block, Floats, StatisticTraits, intermediate
+from personfit.plugins.statistics._caution import weights_from_P
 from personfit.plugins.statistics._residuals import Weights, corrected, z_score
-from personfit.plugins.statistics._caution import centred_P, linear_weights
 
 
 @intermediate
 def _weights(block: Block) -> Weights:
-    return corrected(block, linear_weights(block, centred_P(block)))
+    return corrected(block, weights_from_P(block))
 
 
 @attrs.frozen
 class Eci4zStar:
     """ECI4z with the corrected weights k̃, as in lz*."""
 
-    traits = StatisticTraits(label="ECI4z*", citation="Sinharay (2016)", tail="high", needs=('model', 'equation'), polytomous=True, standardised=True)
+    traits = StatisticTraits(
+        label="ECI4z*",
+        citation="Sinharay (2016)",
+        tail="high",
+        needs=("model", "equation"),
+        polytomous=True,
+        standardised=True,
+    )
 
     def compute(self, block: Block) -> Floats:
         return z_score(block, _weights(block))

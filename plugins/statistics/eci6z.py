@@ -1,6 +1,6 @@
 import attrs
 
-from personfit.core import Block, Floats, StatisticTraits, standardised
+from personfit.core import Block, Floats, StatisticTraits
 from personfit.plugins.statistics._caution import z_against_P
 
 
@@ -8,7 +8,14 @@ from personfit.plugins.statistics._caution import z_against_P
 class Eci6z:
     """−Σe·k / √Σv·k², with k = P − P̄: algebraically the same as ECI4z."""
 
-    traits = StatisticTraits(label="ECI6z", citation="Tatsuoka (1984)", tail="high", needs=('model',), standardised=True, polytomous=True)
+    traits = StatisticTraits(
+        label="ECI6z",
+        citation="Tatsuoka (1984)",
+        tail="high",
+        needs=("model",),
+        standardised=True,
+        polytomous=True,
+    )
 
     def compute(self, block: Block) -> Floats:
         return z_against_P(block)

@@ -8,7 +8,9 @@ from personfit.plugins.statistics._guttman import errors
 class G:
     """The number of item pairs with the strictly easier item wrong and the harder one right."""
 
-    traits = StatisticTraits(label="G", citation="Guttman (1944)", tail="high", needs=('sample',), polytomous=True)
+    traits = StatisticTraits(
+        label="G", citation="Guttman (1944)", tail="high", needs=("sample",), polytomous=True
+    )
 
     def compute(self, block: Block) -> Floats:
         return errors(block)

@@ -8,7 +8,9 @@ from personfit.plugins.statistics._guttman import errors, largest_sum, ranks
 class GStar:
     """g / (r(J − r)): Guttman errors over the most that the total allows."""
 
-    traits = StatisticTraits(label="G*", citation="van der Flier (1977)", tail="high", needs=('sample',), polytomous=True)
+    traits = StatisticTraits(
+        label="G*", citation="van der Flier (1977)", tail="high", needs=("sample",), polytomous=True
+    )
 
     def compute(self, block: Block) -> Floats:
         most = largest_sum(block, ranks(block)) - block.score * (block.score - 1) / 2

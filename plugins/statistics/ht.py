@@ -10,7 +10,9 @@ def share_histogram(block: Block) -> Counter[float]:
     """How many persons have each share of right answers, β."""
     persons = np.bincount(block.score)
     scores = np.flatnonzero(persons)
-    return Counter(dict(zip((scores / block.n_items).tolist(), persons[scores].tolist(), strict=True)))
+    return Counter(
+        dict(zip((scores / block.n_items).tolist(), persons[scores].tolist(), strict=True))
+    )
 
 
 @attrs.frozen

@@ -8,7 +8,13 @@ from personfit.core import Block, Floats, StatisticTraits, dot, total
 class L:
     """Σ x ln P + (1 − x) ln(1 − P)."""
 
-    traits = StatisticTraits(label="Log-likelihood", citation="Levine and Rubin (1979)", tail="low", needs=('model',), polytomous=True)
+    traits = StatisticTraits(
+        label="Log-likelihood",
+        citation="Levine and Rubin (1979)",
+        tail="low",
+        needs=("model",),
+        polytomous=True,
+    )
 
     def compute(self, block: Block) -> Floats:
         if block.binary:

@@ -1,6 +1,6 @@
 import attrs
 
-from personfit.core import Block, Floats, StatisticTraits, standardised
+from personfit.core import Block, Floats, StatisticTraits
 from personfit.plugins.statistics._mean_squares import infit, log_z
 
 
@@ -8,7 +8,14 @@ from personfit.plugins.statistics._mean_squares import infit, log_z
 class LnW:
     """L(w, J − 1)."""
 
-    traits = StatisticTraits(label="Log infit", citation="Wright and Stone (1979)", tail="high", needs=('model',), polytomous=True, standardised=True)
+    traits = StatisticTraits(
+        label="Log infit",
+        citation="Wright and Stone (1979)",
+        tail="high",
+        needs=("model",),
+        polytomous=True,
+        standardised=True,
+    )
 
     def compute(self, block: Block) -> Floats:
         return log_z(infit(block), block.n_items - 1)

@@ -1,6 +1,6 @@
 import attrs
 
-from personfit.core import Block, Floats, StatisticTraits, standardised
+from personfit.core import Block, Floats, StatisticTraits
 from personfit.plugins.statistics._residuals import likelihood_weights, z_score
 
 
@@ -8,7 +8,14 @@ from personfit.plugins.statistics._residuals import likelihood_weights, z_score
 class Lz:
     """Σe·k / √Σv·k², with k = ln(P / (1 − P))."""
 
-    traits = StatisticTraits(label="lz", citation="Drasgow, Levine and Williams (1985)", tail="low", needs=('model',), polytomous=True, standardised=True)
+    traits = StatisticTraits(
+        label="lz",
+        citation="Drasgow, Levine and Williams (1985)",
+        tail="low",
+        needs=("model",),
+        polytomous=True,
+        standardised=True,
+    )
 
     def compute(self, block: Block) -> Floats:
         return z_score(block, likelihood_weights(block))

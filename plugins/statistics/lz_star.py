@@ -1,6 +1,6 @@
 import attrs
 
-from personfit.core import Block, Floats, StatisticTraits, intermediate, standardised
+from personfit.core import Block, Floats, StatisticTraits, intermediate
 from personfit.plugins.statistics._residuals import Weights, corrected, likelihood_weights, z_score
 
 
@@ -13,7 +13,14 @@ def _weights(block: Block) -> Weights:
 class LzStar:
     """lz with the weights k̃ = k − κρ, where ρ = P′/v and κ = ΣP′k / ΣP′ρ."""
 
-    traits = StatisticTraits(label="lz*", citation="Snijders (2001)", tail="low", needs=('model', 'equation'), polytomous=True, standardised=True)
+    traits = StatisticTraits(
+        label="lz*",
+        citation="Snijders (2001)",
+        tail="low",
+        needs=("model", "equation"),
+        polytomous=True,
+        standardised=True,
+    )
 
     def compute(self, block: Block) -> Floats:
         return z_score(block, _weights(block))

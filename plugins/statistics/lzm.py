@@ -9,7 +9,12 @@ from personfit.plugins.statistics._subsets import subset_sums
 class Lzm:
     """Σe·k / Σₛ √(Σv·k² in subset s), with k = ln(P / (1 − P)). Its variance is not 1."""
 
-    traits = StatisticTraits(label="lzm", citation="Drasgow, Levine and McLaughlin (1991)", tail="low", needs=('model', 'subsets'))
+    traits = StatisticTraits(
+        label="lzm",
+        citation="Drasgow, Levine and McLaughlin (1991)",
+        tail="low",
+        needs=("model", "subsets"),
+    )
 
     def compute(self, block: Block) -> Floats:
         k = block.log_odds

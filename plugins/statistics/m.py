@@ -7,7 +7,9 @@ from personfit.core import Block, Floats, StatisticTraits, dot
 class M:
     """−x·b."""
 
-    traits = StatisticTraits(label="M", citation="Molenaar and Hoijtink (1990)", tail="low", needs=('rasch',))
+    traits = StatisticTraits(
+        label="M", citation="Molenaar and Hoijtink (1990)", tail="low", needs=("rasch",)
+    )
 
     def compute(self, block: Block) -> Floats:
         return -dot(block.x, block.b)

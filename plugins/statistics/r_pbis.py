@@ -8,7 +8,12 @@ from personfit.plugins.statistics._caution import centred_p, var_x
 class RPbis:
     """cor(x, p)."""
 
-    traits = StatisticTraits(label="Personal point-biserial", citation="Donlon and Fischer (1968)", tail="low", needs=('sample',))
+    traits = StatisticTraits(
+        label="Personal point-biserial",
+        citation="Donlon and Fischer (1968)",
+        tail="low",
+        needs=("sample",),
+    )
 
     def compute(self, block: Block) -> Floats:
         p = centred_p(block)

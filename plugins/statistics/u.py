@@ -8,7 +8,13 @@ from personfit.plugins.statistics._mean_squares import outfit
 class U:
     """The mean of e² / v."""
 
-    traits = StatisticTraits(label="Outfit", citation="Wright and Stone (1979)", tail="high", needs=('model',), polytomous=True)
+    traits = StatisticTraits(
+        label="Outfit",
+        citation="Wright and Stone (1979)",
+        tail="high",
+        needs=("model",),
+        polytomous=True,
+    )
 
     def compute(self, block: Block) -> Floats:
         return outfit(block)

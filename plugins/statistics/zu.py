@@ -1,14 +1,26 @@
 import attrs
 
-from personfit.core import Block, Floats, StatisticTraits, dot, standardised, total
-from personfit.plugins.statistics._mean_squares import cube_root_z, outfit, precision, square_variance
+from personfit.core import Block, Floats, StatisticTraits, dot, total
+from personfit.plugins.statistics._mean_squares import (
+    cube_root_z,
+    outfit,
+    precision,
+    square_variance,
+)
 
 
 @attrs.frozen
 class Zu:
     """z(u, (Σ1/v − 4J) / J²)."""
 
-    traits = StatisticTraits(label="Outfit z", citation="Wright (1980)", tail="high", needs=('model',), polytomous=True, standardised=True)
+    traits = StatisticTraits(
+        label="Outfit z",
+        citation="Wright (1980)",
+        tail="high",
+        needs=("model",),
+        polytomous=True,
+        standardised=True,
+    )
 
     def compute(self, block: Block) -> Floats:
         if block.binary:

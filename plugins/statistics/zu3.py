@@ -11,7 +11,13 @@ class Zu3:
     η = p·w + (q·w)(r − Σp) / Σq and τ = q·w² − (q·w)² / Σq.
     """
 
-    traits = StatisticTraits(label="ZU3", citation="van der Flier (1982)", tail="high", needs=('sample',), standardised=True)
+    traits = StatisticTraits(
+        label="ZU3",
+        citation="van der Flier (1982)",
+        tail="high",
+        needs=("sample",),
+        standardised=True,
+    )
 
     def compute(self, block: Block) -> Floats:
         p, w = block.p, step_logits(block)

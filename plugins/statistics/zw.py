@@ -1,6 +1,6 @@
 import attrs
 
-from personfit.core import Block, Floats, StatisticTraits, dot, standardised, total
+from personfit.core import Block, Floats, StatisticTraits, dot, total
 from personfit.plugins.statistics._mean_squares import cube_root_z, infit, square_variance
 
 
@@ -8,7 +8,14 @@ from personfit.plugins.statistics._mean_squares import cube_root_z, infit, squar
 class Zw:
     """z(w, Σ(v − 4v²) / (Σv)²)."""
 
-    traits = StatisticTraits(label="Infit z", citation="Wright (1980)", tail="high", needs=('model',), polytomous=True, standardised=True)
+    traits = StatisticTraits(
+        label="Infit z",
+        citation="Wright (1980)",
+        tail="high",
+        needs=("model",),
+        polytomous=True,
+        standardised=True,
+    )
 
     def compute(self, block: Block) -> Floats:
         v = block.v

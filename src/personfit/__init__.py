@@ -26,8 +26,19 @@ _HOMES = {
     "Result": "result",
 }
 __all__ = [
-    "PersonFitError", "Result", "analyze", "calibrate", "compare", "detect", "mantel_haenszel",
-    "plots", "register", "run", "s_x2", "simulate", "study",
+    "PersonFitError",
+    "Result",
+    "analyze",
+    "calibrate",
+    "compare",
+    "detect",
+    "mantel_haenszel",
+    "plots",
+    "register",
+    "run",
+    "s_x2",
+    "simulate",
+    "study",
 ]
 
 

@@ -60,19 +60,36 @@ def analyse(pipeline: Pipeline) -> Result:
         plan, notes = plan.for_bank(fit.bank)
         setting = make_setting(coded, fit, settings.subsets)
         scorer, abilities = prepare_scorer(
-            working.responses, setting, fit.latents[0], plan, supplied, settings.min_items, settings.seed
+            working.responses,
+            setting,
+            fit.latents[0],
+            plan,
+            supplied,
+            settings.min_items,
+            settings.seed,
         )
         columns, verdicts = _score(working.responses, scorer, abilities, settings)
     findings += [*notes, *_notes(scorer, supplied is not None and known is None)]
     sites = None
     if settings.by:
         tested = verdicts.status == OK
-        sites = site_table(dataset.column(settings.by), tested, verdicts.flag, verdicts.ability, settings.alpha)
+        sites = site_table(
+            dataset.column(settings.by), tested, verdicts.flag, verdicts.ability, settings.alpha
+        )
     findings.sort(key=lambda finding: (not finding.urgent, finding.level != "warning"))
     used = [*plan.components(), *([] if known else [("calibrators", recipe.component)])]
     return Result(
-        attrs.evolve(pipeline, analysis=settings), dataset, coded, choice, plan, scorer,
-        columns, verdicts, sites, tuple(findings), tuple(used),
+        attrs.evolve(pipeline, analysis=settings),
+        dataset,
+        coded,
+        choice,
+        plan,
+        scorer,
+        columns,
+        verdicts,
+        sites,
+        tuple(findings),
+        tuple(used),
     )
 
 
@@ -93,9 +110,13 @@ def make_setting(coded: Coded, fit: Calibration, subsets: Any = None) -> Setting
 
 def _refuse_conflicts(settings: Analysis) -> None:
     if settings.items is not None and (settings.robust or settings.calibrator):
-        raise SettingsError("Known --items are not calibrated: leave out --robust and --calibrator.")
+        raise SettingsError(
+            "Known --items are not calibrated: leave out --robust and --calibrator."
+        )
     if settings.items is None and (settings.population or settings.scaling not in (None, 1)):
-        raise SettingsError("--scaling and --population describe known --items, and none are given.")
+        raise SettingsError(
+            "--scaling and --population describe known --items, and none are given."
+        )
     if settings.population and settings.population[1] <= 0:
         raise SettingsError("`population` is a mean and a positive standard deviation.")
 
@@ -111,8 +132,16 @@ def _score(
     responses: Responses, scorer: Scorer, abilities: Any, settings: Analysis
 ) -> tuple[Spool[dict[str, Any]], Verdicts]:
     columns: Spool[dict[str, Any]] = Spool()
-    kinds = {"status": np.int8, "flag": bool, "p_value": float, "primary": np.float32, "ability": float}
-    whole: dict[str, Any] = {key: np.empty(responses.n_persons, kind) for key, kind in kinds.items()}
+    kinds = {
+        "status": np.int8,
+        "flag": bool,
+        "p_value": float,
+        "primary": np.float32,
+        "ability": float,
+    }
+    whole: dict[str, Any] = {
+        key: np.empty(responses.n_persons, kind) for key, kind in kinds.items()
+    }
     start = 0
     for scores in track(responses.map(scorer, abilities), "Scoring", len(responses.chunks)):
         columns.append(scores.columns)
@@ -127,8 +156,12 @@ def _score(
 
 def _notes(scorer: Scorer, foreign_abilities: bool) -> list[Finding]:
     notes = []
-    if alone := [label for label, each in scorer.statistics.items() if lacks_sample(each, scorer.setting)]:
-        notes.append(Finding("note", f"Blank, as each needs a sample of persons: {', '.join(alone)}."))
+    if alone := [
+        label for label, each in scorer.statistics.items() if lacks_sample(each, scorer.setting)
+    ]:
+        notes.append(
+            Finding("note", f"Blank, as each needs a sample of persons: {', '.join(alone)}.")
+        )
     if foreign_abilities:
         notes.append(
             Finding(

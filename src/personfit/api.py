@@ -46,10 +46,14 @@ def calibrate(responses: Any, groups: Any = None, **options: Any) -> calibrated.
 
     With `groups` (a column or labels), each group has its own ability mean and variance.
     """
-    foreign = {*attrs.fields_dict(Analysis), *attrs.fields_dict(Output)} - {*attrs.fields_dict(Modelling)}
+    foreign = {*attrs.fields_dict(Analysis), *attrs.fields_dict(Output)} - {
+        *attrs.fields_dict(Modelling)
+    }
     if misplaced := sorted(foreign & set(options)):
         raise SettingsError(f"The option {misplaced[0]!r} belongs to analyze, not to calibrate.")
-    return calibrated.calibrate(Pipeline.from_options("analysis", {"path": responses, **options}), groups)
+    return calibrated.calibrate(
+        Pipeline.from_options("analysis", {"path": responses, **options}), groups
+    )
 
 
 def simulate(persons: int = 1000, items: Any = 40, **options: Any) -> simulation.Simulated:
@@ -90,7 +94,9 @@ def run(path: str | os.PathLike[str], responses: Any = None, **options: Any) -> 
     file = Path(path)
     if "study" in read_settings_file(file):
         return study(file, **options)
-    return execute(load_pipeline(file, options if responses is None else {**options, "path": responses}))
+    return execute(
+        load_pipeline(file, options if responses is None else {**options, "path": responses})
+    )
 
 
 def execute(pipeline: Pipeline) -> Any:

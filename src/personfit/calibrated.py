@@ -35,7 +35,9 @@ class Fit:
 
     def __repr__(self) -> str:
         state = "converged" if self.converged else "NOT converged"
-        lines = [f"{self.model}, {len(self.items)} items, log-likelihood {self.loglik:,.2f}, {state}"]
+        lines = [
+            f"{self.model}, {len(self.items)} items, log-likelihood {self.loglik:,.2f}, {state}"
+        ]
         return "\n".join(lines + [finding.message for finding in self.findings])
 
     def _repr_html_(self) -> str:
@@ -51,7 +53,9 @@ def calibrate(pipeline: Pipeline, groups: Any) -> Fit:
         column = groups if isinstance(groups, str) else None
         dataset = load_dataset(pipeline.source, pipeline.execution.block_cells, column)
         coded = code(dataset, settings)
-        numbers, names = (None, ["all"]) if groups is None else read_groups(groups, dataset).complete()
+        numbers, names = (
+            (None, ["all"]) if groups is None else read_groups(groups, dataset).complete()
+        )
         working = attrs.evolve(coded, responses=coded.responses.run_by(runner))
         choice = choose_model(working, recipe, numbers)
     fit = choice.calibration

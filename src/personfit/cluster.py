@@ -54,7 +54,9 @@ class Cluster:
         self._client = client
         self._sent: WeakKeyDictionary[Spool[Chunk], list[Any]] = WeakKeyDictionary()
 
-    def map(self, work: Callable[..., T], chunks: Spool[Chunk], *extras: Iterable[Any]) -> Iterator[T]:
+    def map(
+        self, work: Callable[..., T], chunks: Spool[Chunk], *extras: Iterable[Any]
+    ) -> Iterator[T]:
         if len(chunks) == 1:
             yield from map(work, chunks, *extras)
             return
@@ -64,7 +66,9 @@ class Cluster:
         ahead = 8 * max(1, sum(self._client.nthreads().values()))
         pending: deque[Any] = deque()
         for chunk, *more in zip(self._sent[chunks], *extras, strict=True):
-            pending.append(self._client.submit(_apply, shared, chunk, *map(_Parcel, more), pure=False))
+            pending.append(
+                self._client.submit(_apply, shared, chunk, *map(_Parcel, more), pure=False)
+            )
             if len(pending) > ahead:
                 yield pending.popleft().result()
         while pending:

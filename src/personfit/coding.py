@@ -71,7 +71,9 @@ def code(dataset: Dataset, settings: Modelling, known: KnownItems | None = None)
         for names in (settings.reverse, settings.keep)
     )
     raw = _in_test_order(given, settings.drop, full.order)
-    evidence = Evidence(raw, dataset.where, known is not None, flipped, vouched, full.min_items, full.check_scale)
+    evidence = Evidence(
+        raw, dataset.where, known is not None, flipped, vouched, full.min_items, full.check_scale
+    )
     with naming_file(dataset.origin):
         findings = [*dataset.findings, *(known.findings if known else ())]
         stated = _stated_answers(evidence, known, full.lowest) if known else {}
@@ -100,7 +102,11 @@ def _in_test_order(responses: Responses, drop: Sequence[str], order: Sequence[st
     names = responses.names
     dropped = set(select(names, drop, "item"))
     items = [at for at in select(names, order, "item") or range(len(names)) if at not in dropped]
-    if absent := [name for at, name in enumerate(names) if at not in {*items, *dropped}] if order else []:
+    if (
+        absent := [name for at, name in enumerate(names) if at not in {*items, *dropped}]
+        if order
+        else []
+    ):
         raise SettingsError(f"`order` must list every item, but lacks {listing(absent)}.")
     if not items:
         raise SettingsError("`drop` leaves no item.")
@@ -116,7 +122,9 @@ def _points(evidence: Evidence, scales: list[tuple[int, ...]]) -> Ints:
     for at, (name, scale) in enumerate(zip(raw.names, scales, strict=True)):
         if name in evidence.reversed and scale:
             holding = [r for r in ranges if r[0] <= min(scale) and max(scale) <= r[1]]
-            ends = (0, 1) if max(scale) <= 1 else max(holding, key=lambda r: (ranges[r], r[1] - r[0]))
+            ends = (
+                (0, 1) if max(scale) <= 1 else max(holding, key=lambda r: (ranges[r], r[1] - r[0]))
+            )
             points[at] = sum(ends) - points[at]
     return points
 
@@ -125,7 +133,10 @@ def _stated_answers(
     evidence: Evidence, known: KnownItems, lowest: int | None
 ) -> dict[str, tuple[int, ...]]:
     """Each known item's answers. Where the table is silent, the data show the lowest one."""
-    raw, widths = evidence.responses, dict(zip(known.bank.names, known.bank.n_categories, strict=True))
+    raw, widths = (
+        evidence.responses,
+        dict(zip(known.bank.names, known.bank.n_categories, strict=True)),
+    )
     answers = dict(known.answers)
     for ordered in (False, True):
         items = [n for n, width in widths.items() if (width > 2) == ordered and n not in answers]
@@ -147,7 +158,9 @@ def _unmodelled_answers(evidence: Evidence, stated: dict[str, tuple[int, ...]]) 
         for answer in np.flatnonzero(raw.counts[at]).tolist() if name in stated else ():
             if answer in stated[name]:
                 continue
-            if any({answer, *stated[name]} <= set(scale) for scale in rating_scales) and set(stated[name]) != {0, 1}:
+            if any({answer, *stated[name]} <= set(scale) for scale in rating_scales) and set(
+                stated[name]
+            ) != {0, 1}:
                 skipped.append(f"{name} = {answer}")
                 continue
             raise DataError(

@@ -59,22 +59,35 @@ def choose_model(coded: Coded, recipe: Recipe, groups: np.ndarray | None = None)
     responses = coded.responses if groups is None else coded.responses.with_groups(groups)
     latents = (Latent(),) * (1 if groups is None else int(groups.max()) + 1)
     starts, notes = _starting_banks(coded, recipe)
-    requests = {name: Request(responses, bank, recipe.priors, latents) for name, bank in starts.items()}
+    requests = {
+        name: Request(responses, bank, recipe.priors, latents) for name, bank in starts.items()
+    }
     rows: dict[str, tuple[float, float, float]] = {}
     if _sample_will_do(responses, groups) and not recipe.calibrator.traits.rasch_only:
         trials = {
-            name: recipe.calibrator.calibrate(attrs.evolve(request, responses=responses.sample, rough=True))
+            name: recipe.calibrator.calibrate(
+                attrs.evolve(request, responses=responses.sample, rough=True)
+            )
             for name, request in requests.items()
         }
         for name, (row, hopeless) in _projected(trials, responses).items():
             trial = trials[name]
-            requests[name] = attrs.evolve(requests[name], start=trial.bank, latents=trial.latents or latents)
+            requests[name] = attrs.evolve(
+                requests[name], start=trial.bank, latents=trial.latents or latents
+            )
             if hopeless:
                 del requests[name]
-                rows[name], notes[name] = row, f"projected from {responses.sample.n_persons:,} persons"
+                rows[name], notes[name] = (
+                    row,
+                    f"projected from {responses.sample.n_persons:,} persons",
+                )
     fits = {name: recipe.calibrator.calibrate(request) for name, request in requests.items()}
     for name, fit in fits.items():
-        rows[name] = fit.loglik, fit.n_parameters, fit.bic(responses.n_answering) if fit.marginal else np.nan
+        rows[name] = (
+            fit.loglik,
+            fit.n_parameters,
+            fit.bic(responses.n_answering) if fit.marginal else np.nan,
+        )
         notes[name] = "" if fit.converged else "did not converge"
     best = min(fits, key=lambda name: (not fits[name].converged, rows[name][2]))
     evidence = pd.DataFrame.from_dict(rows, orient="index", columns=["loglik", "parameters", "bic"])
@@ -119,7 +132,8 @@ def _starting_banks(coded: Coded, recipe: Recipe) -> tuple[dict[str, ItemBank], 
     if not starts:
         raise CalibrationError(
             f"{persons:,} persons are too few to calibrate {next(iter(notes))}, which needs "
-            f"{min(fewest)}. Give known --items" + (", or a simpler --model." if len(notes) == 1 else ".")
+            f"{min(fewest)}. Give known --items"
+            + (", or a simpler --model." if len(notes) == 1 else ".")
         )
     return starts, notes
 
@@ -152,7 +166,11 @@ def _projected(
     for name, trial in trials.items():
         # Each parameter gains half a unit by fitting noise, whatever the size of the sample.
         loglik = (trial.loglik - trial.n_parameters / 2) * factor + trial.n_parameters / 2
-        rows[name] = loglik, trial.n_parameters, attrs.evolve(trial, loglik=loglik).bic(responses.n_answering)
+        rows[name] = (
+            loglik,
+            trial.n_parameters,
+            attrs.evolve(trial, loglik=loglik).bic(responses.n_answering),
+        )
     best = min(rows, key=lambda name: (not trials[name].converged, rows[name][2]))
     projected = {}
     for name, row in rows.items():

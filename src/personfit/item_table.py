@@ -48,7 +48,9 @@ def stated_latent(table: pd.DataFrame) -> Latent | None:
 
 def to_bank(table: pd.DataFrame, model: Any) -> ItemBank:
     """The items of a table from `read_item_table`, less those whose difficulty is blank."""
-    steps = sorted((c for c in table.columns if re.fullmatch(r"b[1-9]\d*", c)), key=lambda c: int(c[1:]))
+    steps = sorted(
+        (c for c in table.columns if re.fullmatch(r"b[1-9]\d*", c)), key=lambda c: int(c[1:])
+    )
     columns = [column for column in ("a", "b", "c", "u", *steps) if column in table]
     values = pd.DataFrame({column: numbers(table, column) for column in columns})
     usable = values[[column for column in columns if column.startswith("b")]].notna().any(axis=1)
@@ -60,7 +62,9 @@ def to_bank(table: pd.DataFrame, model: Any) -> ItemBank:
     values["a"] = _logistic_slopes(values, table["scaling"])
     n_steps = values[steps].notna().sum(axis=1).to_numpy(int)
     if steps:  # A 0/1 item may call its difficulty b or b1.
-        values["b"] = values.get("b", pd.Series(np.nan, values.index)).where(n_steps == 0, values["b1"])
+        values["b"] = values.get("b", pd.Series(np.nan, values.index)).where(
+            n_steps == 0, values["b1"]
+        )
     values["b1"] = values["b1"].fillna(values["b"]) if steps else values["b"]
     widths = np.maximum(n_steps + 1, 2)
 
@@ -70,10 +74,14 @@ def to_bank(table: pd.DataFrame, model: Any) -> ItemBank:
     families = []
     for (own, width), items in members.items():
         kind = values[(widths > 2) == (width > 2)]
-        models = _implied(kind, width) if is_auto(model) and not own else resolve_models(own or model)
+        models = (
+            _implied(kind, width) if is_auto(model) and not own else resolve_models(own or model)
+        )
         named = models.binary if width == 2 else models.ordered
         if named is None:
-            raise DataError(f"The model {models.binary[0]} has no parameters b1, b2: check --model.")
+            raise DataError(
+                f"The model {models.binary[0]} has no parameters b1, b2: check --model."
+            )
         families.append(_family(named, width, items, values.iloc[items], table.iloc[items]))
     return ItemBank(tuple(map(str, table.index)), tuple(families))
 
@@ -94,7 +102,9 @@ def _unused(model: IRTModel, values: pd.DataFrame) -> list[str]:
     return [
         column
         for column, neutral in _NEUTRAL.items()
-        if column in values and column not in own and (values[column].fillna(neutral) != neutral).any()
+        if column in values
+        and column not in own
+        and (values[column].fillna(neutral) != neutral).any()
     ]
 
 
@@ -110,12 +120,18 @@ def _implied(values: pd.DataFrame, width: int) -> Models:
     fewest = min(count for count, _ in fitting.values())
     simplest = [name for name, (count, _) in fitting.items() if count == fewest]
     if len(simplest) > 1:
-        raise DataError(f"These parameters could be {' or '.join(simplest)}. Say which with --model.")
+        raise DataError(
+            f"These parameters could be {' or '.join(simplest)}. Say which with --model."
+        )
     return fitting[simplest[0]][1]
 
 
 def _family(
-    named: tuple[str, IRTModel], width: int, items: list[int], values: pd.DataFrame, table: pd.DataFrame
+    named: tuple[str, IRTModel],
+    width: int,
+    items: list[int],
+    values: pd.DataFrame,
+    table: pd.DataFrame,
 ) -> Family:
     name, model = named
     if unused := _unused(model, values):
@@ -129,7 +145,9 @@ def _family(
             series = series.fillna(_NEUTRAL.get(column, np.nan))
             valid = series.between(0, 1) if parameter.kind == "probability" else series.notna()
             if not valid.all():
-                raise DataError(f"{column!r} is blank or out of range for {listing(series.index[~valid])}.")
+                raise DataError(
+                    f"{column!r} is blank or out of range for {listing(series.index[~valid])}."
+                )
             given[column] = series.to_numpy(float)
     family = Family(name, model, width, np.array(items), given)
     chances = np.asarray(next(family.curves(np.zeros((1, 1)), np.arange(len(items))[None])))

@@ -25,7 +25,9 @@ class KnownItems:
     findings: tuple[Finding, ...]
 
 
-def match_items(table: pd.DataFrame, dataset: Dataset, settings: Analysis) -> tuple[Dataset, KnownItems]:
+def match_items(
+    table: pd.DataFrame, dataset: Dataset, settings: Analysis
+) -> tuple[Dataset, KnownItems]:
     """Items without names of their own take those of the parameters."""
     with naming_file(settings.items):
         names, findings = dataset.responses.names, []

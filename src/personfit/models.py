@@ -34,7 +34,9 @@ def is_auto(model: Any) -> bool:
 def resolve_models(model: Any) -> Models:
     """From "3pl", "grm", "3pl+grm", a table with options, a plugin, or a list of two."""
     parts = model.split("+") if isinstance(model, str) else model
-    components = [Component.from_value(p) for p in (parts if isinstance(parts, list | tuple) else [parts])]
+    components = [
+        Component.from_value(p) for p in (parts if isinstance(parts, list | tuple) else [parts])
+    ]
     named = [(component.name, component.create("models")) for component in components]
     ordered = [pair for pair in named if pair[1].traits.polytomous]
     binary = [pair for pair in named if not pair[1].traits.polytomous]
@@ -62,7 +64,9 @@ def resolve_priors(priors: Any, choices: Iterable[Models]) -> Priors:
     known = {INTERCEPT} | {p.name for model in models for p in model.traits.parameters}
     for name in priors:
         if name not in known:
-            raise SettingsError(f"No parameter {name!r} takes a prior. {suggestion(name, sorted(known))}")
+            raise SettingsError(
+                f"No parameter {name!r} takes a prior. {suggestion(name, sorted(known))}"
+            )
     return {name: _prior(name, value) for name, value in priors.items()}
 
 

@@ -30,9 +30,28 @@ KARABATSOS = (
 SETS = {
     "recommended": ("lz_star", "ht", "u3", "g_star", "u", "w"),
     "karabatsos": KARABATSOS,
-    "all": (*KARABATSOS, "lz_star", "eci2z_star", "eci4z_star", "cusum", "change_point", "longest_run"),
+    "all": (
+        *KARABATSOS,
+        "lz_star",
+        "eci2z_star",
+        "eci4z_star",
+        "cusum",
+        "change_point",
+        "longest_run",
+    ),
 }
-RESERVED = ("id", "score", "answered", "theta", "theta_se", "p_value", "q_value", "flag", "status", "note")
+RESERVED = (
+    "id",
+    "score",
+    "answered",
+    "theta",
+    "theta_se",
+    "p_value",
+    "q_value",
+    "flag",
+    "status",
+    "note",
+)
 MAP = Component("map")
 _BEST_CUTOFFS = (Component("saddlepoint"), Component("simulated"))
 
@@ -70,7 +89,9 @@ class Plan:
         if settings.primary is not None and settings.primary.name != "none":
             listed = statistics.get(settings.primary.label)
             if listed and settings.primary.options and listed.component != settings.primary:
-                raise SettingsError(f"`primary` differs from the statistic {listed.component.label!r}: name it with `as`.")
+                raise SettingsError(
+                    f"`primary` differs from the statistic {listed.component.label!r}: name it with `as`."
+                )
             primary = listed or Named.of(settings.primary, "statistics")
         p_values = _p_values(settings.p_values, statistics)
         chosen = Named.of(settings.cutoff, "cutoffs") if settings.cutoff else None
@@ -83,12 +104,18 @@ class Plan:
                     "The cutoff 'simulated' tests any statistic."
                 )
             cutoffs[label] = chosen or _cutoff(primary.plugin, None)
-            if not cutoffs[label].plugin.traits.gives_p_values and (settings.flag_on == "q" or label in p_values):
-                raise SettingsError(f"The cutoff {cutoffs[label].component.name!r} gives no p-values.")
+            if not cutoffs[label].plugin.traits.gives_p_values and (
+                settings.flag_on == "q" or label in p_values
+            ):
+                raise SettingsError(
+                    f"The cutoff {cutoffs[label].component.name!r} gives no p-values."
+                )
         elif settings.by:
             raise SettingsError("`by` compares flag rates, so it needs a `primary` statistic.")
         plan = cls(statistics, optional, estimator, primary, cutoffs, p_values)
-        rasch = is_auto(settings.model) or resolve_models(settings.model).binary[1].traits.rasch_family
+        rasch = (
+            is_auto(settings.model) or resolve_models(settings.model).binary[1].traits.rasch_family
+        )
         plan._excluded(str(settings.model), rasch, polytomous=False)
         return plan
 
@@ -100,7 +127,9 @@ class Plan:
             for reason in dict.fromkeys(reasons.values())
             if (labels := [label for label, own in reasons.items() if own == reason])
         ]
-        statistics = {label: each for label, each in self.statistics.items() if label not in reasons}
+        statistics = {
+            label: each for label, each in self.statistics.items() if label not in reasons
+        }
         p_values = tuple(label for label in self.p_values if label not in reasons)
         return attrs.evolve(self, statistics=statistics, p_values=p_values), findings
 
@@ -120,7 +149,9 @@ class Plan:
                 if label not in self.optional:
                     raise SettingsError(f"The statistic {label!r} {reason}.")
                 reasons[label] = reason
-        if self.primary and (reason := _objection(self.primary.plugin, model, rasch, polytomous, True)):
+        if self.primary and (
+            reason := _objection(self.primary.plugin, model, rasch, polytomous, True)
+        ):
             raise SettingsError(f"The primary statistic {self.primary.component.label!r} {reason}.")
         return reasons
 
@@ -148,10 +179,14 @@ def _statistics(components: tuple[Component, ...]) -> tuple[dict[str, Named], fr
             continue
         label = component.label
         if label in RESERVED or explicit.setdefault(label, component) != component:
-            raise SettingsError(f"The name {label!r} is taken. Give this statistic another with `as`.")
+            raise SettingsError(
+                f"The name {label!r} is taken. Give this statistic another with `as`."
+            )
         names = [entry.name for entry in registry.entries("statistics")]
         if component.plugin is None and ":" not in component.name and component.name not in names:
-            raise SettingsError(f"Unknown statistic {component.name!r}. {suggestion(component.name, [*names, *SETS])}")
+            raise SettingsError(
+                f"Unknown statistic {component.name!r}. {suggestion(component.name, [*names, *SETS])}"
+            )
         statistics[label] = Named.of(component, "statistics")
     return statistics, frozenset(statistics) - set(explicit)
 
@@ -173,7 +208,9 @@ def _p_values(labels: tuple[str, ...], statistics: Mapping[str, Named]) -> tuple
     if wanted == ["all"]:
         return tuple(statistics)
     if unknown := [label for label in wanted if label not in folded]:
-        raise SettingsError(f"`p_values` names {listing(unknown)}, which `statistics` lacks. Add it there.")
+        raise SettingsError(
+            f"`p_values` names {listing(unknown)}, which `statistics` lacks. Add it there."
+        )
     return tuple(dict.fromkeys(folded[label] for label in wanted))
 
 

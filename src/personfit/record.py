@@ -23,7 +23,12 @@ from personfit.settings import FORMAT_VERSION, Pipeline, check_version, sectione
 
 _IN_MEMORY = "in_memory"
 # Settings that hold a file, and those that may hold one or something else.
-_FILES = (("source", "path"), ("analysis", "items"), ("source", "simulation", "items"), ("output", "out"))
+_FILES = (
+    ("source", "path"),
+    ("analysis", "items"),
+    ("source", "simulation", "items"),
+    ("output", "out"),
+)
 _PERHAPS_FILES = (("source", "key"), ("analysis", "ability"))
 _PER_PERSON = (("source", "path"), ("analysis", "ability"), ("compare", "group"))
 
@@ -49,7 +54,9 @@ def load_pipeline(path: Path, overrides: Mapping[str, Any]) -> Pipeline:
         data, hashes = data["pipeline"], data.get("inputs", {})
     for holder, key in _file_settings(data, path.parent):
         holder[key] = path.parent / Path(holder[key]).expanduser()
-    for section, values in sectioned("compare" if data.get("compare") else "analysis", overrides).items():
+    for section, values in sectioned(
+        "compare" if data.get("compare") else "analysis", overrides
+    ).items():
         if values:
             data[section] = {**(data.get(section) or {}), **values}
     for section, key in _PER_PERSON:
@@ -92,7 +99,9 @@ def plain_pipeline(pipeline: Pipeline) -> dict[str, Any]:
                 for key, value in attrs.asdict(section, recurse=False).items()
             }
     if pipeline.compare and pipeline.compare.forms:
-        data["compare"]["forms"] = {str(k): _in_memory(v) for k, v in pipeline.compare.forms.items()}
+        data["compare"]["forms"] = {
+            str(k): _in_memory(v) for k, v in pipeline.compare.forms.items()
+        }
     # A record repeats the numbers, not the place where they were computed.
     data["execution"]["scheduler"] = None
     for holder, key in _file_settings(data, Path()):
@@ -101,10 +110,23 @@ def plain_pipeline(pipeline: Pipeline) -> dict[str, Any]:
 
 
 def _in_memory(value: Any) -> Any:
-    if value is None or is_path(value) or hasattr(value, "traits") or (isinstance(value, Mapping) and "name" in value):
+    if (
+        value is None
+        or is_path(value)
+        or hasattr(value, "traits")
+        or (isinstance(value, Mapping) and "name" in value)
+    ):
         return plain(value)
-    frame = value if isinstance(value, pd.DataFrame | pd.Series) else pd.DataFrame(pd.Series(value) if isinstance(value, Mapping) else value)
-    return {_IN_MEMORY: hashlib.sha256(pd.util.hash_pandas_object(frame).to_numpy().tobytes()).hexdigest()}
+    frame = (
+        value
+        if isinstance(value, pd.DataFrame | pd.Series)
+        else pd.DataFrame(pd.Series(value) if isinstance(value, Mapping) else value)
+    )
+    return {
+        _IN_MEMORY: hashlib.sha256(
+            pd.util.hash_pandas_object(frame).to_numpy().tobytes()
+        ).hexdigest()
+    }
 
 
 def plain(value: Any) -> Any:
@@ -116,7 +138,11 @@ def plain(value: Any) -> Any:
     if attrs.has(type(value)):
         return plain(attrs.asdict(value, recurse=False))
     if isinstance(value, pd.DataFrame):
-        named = value if isinstance(value.index, pd.RangeIndex) else value.rename_axis("item").reset_index()
+        named = (
+            value
+            if isinstance(value.index, pd.RangeIndex)
+            else value.rename_axis("item").reset_index()
+        )
         return plain(named.to_dict("list"))
     if isinstance(value, pd.Series) and isinstance(value.index, pd.RangeIndex):
         return plain(list(value))
@@ -144,7 +170,9 @@ def file_hash(path: Path) -> str:
     return digest.hexdigest()
 
 
-def make_record(settings: Mapping[str, Any], inputs: list[Path], components: Any, facts: Mapping[str, Any]) -> str:
+def make_record(
+    settings: Mapping[str, Any], inputs: list[Path], components: Any, facts: Mapping[str, Any]
+) -> str:
     """`settings` has the key "pipeline" or "study"."""
     plugins = {(kind, component.name): component.provenance(kind) for kind, component in components}
     libraries = {name: version(name) for name in ("personfit", "numpy", "scipy", "pandas")}

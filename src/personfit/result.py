@@ -117,12 +117,16 @@ class Result:
         """The rows of `persons`, a few thousand at a time."""
         names = list(max(self.columns, key=len) if self._has_empty_chunk else self.columns[0])
         start = 0
-        for labels, columns, totals in zip(self.dataset.labels, self.columns, self.coded.totals(), strict=True):
+        for labels, columns, totals in zip(
+            self.dataset.labels, self.columns, self.coded.totals(), strict=True
+        ):
             rows, blank = slice(start, start + len(labels)), np.full(len(labels), np.nan)
             start = rows.stop
             values: dict[str, Any] = {"score": totals[0], "answered": totals[1]}
             values |= {name: columns.get(name, blank) for name in names}
-            values |= {key: getattr(self.verdicts, key)[rows] for key in ("p_value", "q_value", "flag")}
+            values |= {
+                key: getattr(self.verdicts, key)[rows] for key in ("p_value", "q_value", "flag")
+            }
             values["status"] = pd.Index(STATUSES).take(self.verdicts.status[rows]).array
             values["note"] = self._notes(columns["theta"], totals[1])
             carried = {f"input_{n}" if n in (*values, "id") else n: labels[n].array for n in labels}
@@ -143,7 +147,9 @@ class Result:
         """The report as one HTML page, with case views for the worst-fitting and for `cases`."""
         from personfit.reports import render
 
-        output = attrs.evolve(self.pipeline.output, cases=(*self.pipeline.output.cases, *map(str, cases)))
+        output = attrs.evolve(
+            self.pipeline.output, cases=(*self.pipeline.output.cases, *map(str, cases))
+        )
         return render(attrs.evolve(self, pipeline=attrs.evolve(self.pipeline, output=output)))
 
     def save(self, out: str | os.PathLike[str], **options: Any) -> list[Path]:

@@ -46,7 +46,9 @@ class Threads:
     def __init__(self, pool: ThreadPoolExecutor, workers: int) -> None:
         self._pool, self._ahead = pool, 3 * workers
 
-    def map(self, work: Callable[..., T], chunks: Spool[Chunk], *extras: Iterable[Any]) -> Iterator[T]:
+    def map(
+        self, work: Callable[..., T], chunks: Spool[Chunk], *extras: Iterable[Any]
+    ) -> Iterator[T]:
         if len(chunks) == 1:
             yield from map(work, chunks, *extras)
             return

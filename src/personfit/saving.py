@@ -27,10 +27,14 @@ def save(result: Any, out: str | os.PathLike[str], options: Mapping[str, Any]) -
     asked = {**attrs.asdict(result.pipeline.output), **options, "out": out}
     pipeline = attrs.evolve(result.pipeline, output=structure(asked, Output, "save"))
     result = attrs.evolve(result, pipeline=pipeline)
-    return save_result(result, pipeline.output, {"pipeline": plain_pipeline(pipeline)}, input_files(pipeline))
+    return save_result(
+        result, pipeline.output, {"pipeline": plain_pipeline(pipeline)}, input_files(pipeline)
+    )
 
 
-def save_result(result: Any, output: Output, settings: Mapping[str, Any], inputs: list[Path]) -> list[Path]:
+def save_result(
+    result: Any, output: Output, settings: Mapping[str, Any], inputs: list[Path]
+) -> list[Path]:
     """`result` has `tables`, `facts`, `findings`, `components` and `report`."""
     writers = table_writers(result.tables(), output.write)
     if output.report:
@@ -67,7 +71,11 @@ def _with_index(frames: Iterable[pd.DataFrame], is_persons: bool) -> Iterator[pd
     for frame in frames:
         if is_persons and frame.index.nlevels == 1:
             frame = frame.rename_axis("id")
-        yield frame.reset_index(allow_duplicates=True) if any(frame.index.names) or is_persons else frame
+        yield (
+            frame.reset_index(allow_duplicates=True)
+            if any(frame.index.names) or is_persons
+            else frame
+        )
 
 
 def check_output(pipeline: Pipeline, tables: Sequence[str]) -> None:
@@ -82,15 +90,21 @@ def check_output(pipeline: Pipeline, tables: Sequence[str]) -> None:
 def refuse_overwriting(folder: Path, names: Iterable[str], inputs: Sequence[Path]) -> None:
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not nearest.is_dir():
-        raise SettingsError(f"The output folder {str(folder)!r} is, or is inside, a file. Choose another --out.")
+        raise SettingsError(
+            f"The output folder {str(folder)!r} is, or is inside, a file. Choose another --out."
+        )
     existing = [given for given in inputs if given.exists()]
     for given in existing:
         if given.is_dir() and folder.resolve().is_relative_to(given.resolve()):
-            raise SettingsError(f"The output folder is inside the input {given.name}. Choose another --out.")
+            raise SettingsError(
+                f"The output folder is inside the input {given.name}. Choose another --out."
+            )
     for target in (folder / name for name in names):
         if target.is_dir() or (target.exists() and any(map(target.samefile, existing))):
             role = "a folder" if target.is_dir() else "also an input"
-            raise SettingsError(f"{target} is {role}, and would be overwritten. Choose another --out.")
+            raise SettingsError(
+                f"{target} is {role}, and would be overwritten. Choose another --out."
+            )
 
 
 def publish(folder: Path, writers: Mapping[str, Writer], inputs: Sequence[Path] = ()) -> list[Path]:
@@ -107,11 +121,15 @@ def publish(folder: Path, writers: Mapping[str, Writer], inputs: Sequence[Path] 
         for path in stale:
             path.unlink(missing_ok=True)
     except OSError as error:
-        raise SettingsError(f"Cannot write to {folder}: {error}. Is a result open elsewhere?") from error
+        raise SettingsError(
+            f"Cannot write to {folder}: {error}. Is a result open elsewhere?"
+        ) from error
     return [folder / name for name in writers]
 
 
-def _stale_outputs(folder: Path, writers: Mapping[str, Writer], inputs: Sequence[Path]) -> list[Path]:
+def _stale_outputs(
+    folder: Path, writers: Mapping[str, Writer], inputs: Sequence[Path]
+) -> list[Path]:
     """Untouched files of the earlier run here, which would pass for results of this one."""
     try:
         record = folder / RECORD

@@ -141,7 +141,9 @@ class Scorer:
             if known is not None:
                 abilities[:, sheet.rows] = known[:, sheet.rows]
             elif self.estimator is not None:
-                abilities[:, sheet.rows] = self.estimator.estimate(sheet, self.setting.bank, self.latent)
+                abilities[:, sheet.rows] = self.estimator.estimate(
+                    sheet, self.setting.bank, self.latent
+                )
         return abilities
 
     def _columns(self, block: Block, verdict: dict[str, Any]) -> Iterator[tuple[str, Floats]]:
@@ -231,7 +233,9 @@ def prepare_scorer(
         known = [both[:, chunk.start : chunk.start + chunk.n_rows] for chunk in responses.chunks]
 
     everything = {**statistics, **dict([primary] if primary else [])}
-    summaries = list(dict.fromkeys(s for each in everything.values() for s in each.traits.summaries))
+    summaries = list(
+        dict.fromkeys(s for each in everything.values() for s in each.traits.summaries)
+    )
     if summaries:
         passes = responses.map(partial(scorer.summarise, summaries), known)
         known, shares = Spool(), []
@@ -241,7 +245,9 @@ def prepare_scorer(
         setting = attrs.evolve(setting, summaries=dict(zip(summaries, shares[0], strict=True)))
     scorer = attrs.evolve(scorer, setting=setting)
     tested = {label: each for label, each in everything.items() if label in plan.cutoffs}
-    return attrs.evolve(scorer, trials=tuple(_trials(scorer, tested, plan.cutoffs, responses, seed))), known
+    return attrs.evolve(
+        scorer, trials=tuple(_trials(scorer, tested, plan.cutoffs, responses, seed))
+    ), known
 
 
 def _trials(

@@ -45,7 +45,9 @@ class Simulated:
 
 
 def simulate(settings: Simulation) -> Simulated:
-    generators: list[AberranceGenerator] = [each.create("generators") for each in settings.generators]
+    generators: list[AberranceGenerator] = [
+        each.create("generators") for each in settings.generators
+    ]
     bank = make_bank(settings)
     rng = np.random.default_rng([settings.seed, 1])
     n = settings.persons
@@ -61,7 +63,10 @@ def simulate(settings: Simulation) -> Simulated:
         theta[behaviour == number] = generator.abilities(rng, theta[behaviour == number])
 
     def answers(start: int) -> Codes:
-        rows, own = slice(start, start + CHUNK_ROWS), np.random.default_rng([settings.seed, 2, start])
+        rows, own = (
+            slice(start, start + CHUNK_ROWS),
+            np.random.default_rng([settings.seed, 2, start]),
+        )
         codes = bank.draw(own, theta[rows])
         for number, generator in enumerate(generators, 1):
             if (members := behaviour[rows] == number).any():
@@ -108,10 +113,17 @@ def item_names(count: int) -> tuple[str, ...]:
 def _families(settings: Simulation, location: Floats, rng: np.random.Generator) -> Iterator[Family]:
     model = settings.model or "rasch"
     models, count = resolve_models(model), len(location)
-    mixed = "+" in model if isinstance(model, str) else isinstance(model, list | tuple) and len(model) > 1
+    mixed = (
+        "+" in model
+        if isinstance(model, str)
+        else isinstance(model, list | tuple) and len(model) > 1
+    )
     n_ordered = round(count * settings.ordered_share) if mixed else count if models.ordered else 0
     ordered = np.isin(np.arange(count), np.linspace(0, count - 1, n_ordered).round())
-    for named, width, members in ((models.binary, 2, ~ordered), (models.ordered, settings.categories, ordered)):
+    for named, width, members in (
+        (models.binary, 2, ~ordered),
+        (models.ordered, settings.categories, ordered),
+    ):
         if named and members.any():
             values = _draw_parameters(named[1], width, location[members], rng)
             yield Family(*named, width, np.flatnonzero(members), values)
@@ -122,11 +134,15 @@ def _draw_parameters(
 ) -> dict[str, Floats]:
     values: dict[str, Floats] = {}
     for parameter in model.traits.parameters:
-        values.update(zip(parameter.columns(width), _draw(parameter, width, location, rng), strict=True))
+        values.update(
+            zip(parameter.columns(width), _draw(parameter, width, location, rng), strict=True)
+        )
     return values
 
 
-def _draw(parameter: Parameter, width: int, location: Floats, rng: np.random.Generator) -> list[Floats]:
+def _draw(
+    parameter: Parameter, width: int, location: Floats, rng: np.random.Generator
+) -> list[Floats]:
     count = len(location)
     if parameter.kind == "slope":
         return [rng.lognormal(0.2, 0.3, count)]

@@ -30,14 +30,26 @@ def site_table(
     )
     all_persons, all_flagged = persons.sum(axis=0), flagged.sum(axis=0)
     others = all_persons - persons
-    rate = np.where(others > 0, (all_flagged - flagged) / np.maximum(others, 1), all_flagged / np.maximum(all_persons, 1))
+    rate = np.where(
+        others > 0,
+        (all_flagged - flagged) / np.maximum(others, 1),
+        all_flagged / np.maximum(all_persons, 1),
+    )
     n, count = persons.sum(axis=1), flagged.sum(axis=1)
     p_value = np.array(
-        [_upper_tail(own, all_persons, all_flagged, k) for own, k in zip(persons, count, strict=True)]
+        [
+            _upper_tail(own, all_persons, all_flagged, k)
+            for own, k in zip(persons, count, strict=True)
+        ]
     )
     p_value[n == 0] = np.nan
     table = pd.DataFrame(
-        {"persons": np.bincount(site), "tested": n, "flagged": count, "expected": (persons * rate).sum(axis=1)},
+        {
+            "persons": np.bincount(site),
+            "tested": n,
+            "flagged": count,
+            "expected": (persons * rate).sum(axis=1),
+        },
         pd.Index(names, name=labels.name),
     )
     table["rate"] = table["flagged"] / table["tested"]

@@ -21,7 +21,9 @@ def named_subsets(given: Any, all_items: Sequence[str], modelled: Sequence[str])
     if isinstance(given, pd.Series):
         given = given.to_dict()
     lists = list(given.values()) if isinstance(given, Mapping) else list(given)
-    if isinstance(given, Mapping) and not any(isinstance(each, list | tuple | pd.Index) for each in lists):
+    if isinstance(given, Mapping) and not any(
+        isinstance(each, list | tuple | pd.Index) for each in lists
+    ):
         lists = [[item for item in given if given[item] == label] for label in dict.fromkeys(lists)]
     if len(lists) < 2 or any(isinstance(each, str) for each in lists):
         raise SettingsError("`subsets` needs two or more lists of items.")

@@ -17,7 +17,9 @@ def headline(result: Result) -> str:
         return "Nobody could be tested."
     found = f"{flagged:,} of {tested:,} tested ({flagged / tested:.1%}) are flagged for review"
     if result.settings.flag_on == "q":
-        return f"{found}; chance alone would give none in {1 - result.settings.alpha:.0%} of samples."
+        return (
+            f"{found}; chance alone would give none in {1 - result.settings.alpha:.0%} of samples."
+        )
     expected = result.chance_rate * tested
     return f"{found}; chance alone would give about {expected:,.{int(expected < 10) + int(expected < 1)}f}."
 
@@ -28,14 +30,20 @@ def test_line(result: Result) -> str:
     label, settings = result.plan.primary.component.label, result.settings
     cutoff = result.plan.cutoffs[label]
     line = f"{label}, {cutoff.component.name} cutoff"
-    return f"{line}, {settings.flag_on} ≤ {settings.alpha:g}" if cutoff.plugin.traits.gives_p_values else line
+    return (
+        f"{line}, {settings.flag_on} ≤ {settings.alpha:g}"
+        if cutoff.plugin.traits.gives_p_values
+        else line
+    )
 
 
 def model_line(result: Result) -> str:
     models = result.models
     if models.empty:
         latent = result.fit.latents[0]
-        return f"{result.model}, known items; ability prior mean {latent.mean:.2f}, SD {latent.sd:.2f}"
+        return (
+            f"{result.model}, known items; ability prior mean {latent.mean:.2f}, SD {latent.sd:.2f}"
+        )
     line = result.model
     if len(models) > 1:
         behind = models["bic"] - models["bic"][models["chosen"]].iloc[0]

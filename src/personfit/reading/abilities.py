@@ -17,7 +17,9 @@ def read_abilities(given: Any, dataset: Dataset) -> Floats:
     """One for each row. A Series or a file matches by id, an array by position."""
     with naming_file(given):
         if is_path(given) or isinstance(given, pd.DataFrame):
-            given = _from_table(read_small_table(Path(given), "abilities") if is_path(given) else given)
+            given = _from_table(
+                read_small_table(Path(given), "abilities") if is_path(given) else given
+            )
         if isinstance(given, dict):
             given = pd.Series(given)
         try:
@@ -40,7 +42,9 @@ def read_abilities(given: Any, dataset: Dataset) -> Floats:
             raise DataError(f"The id {listing(known[known.duplicated()])} has two abilities.")
         rows = known.get_indexer(ids)
         if (rows < 0).any():
-            raise DataError(f"{counts}, and none for the id {listing(ids[rows < 0])}. They match by id.")
+            raise DataError(
+                f"{counts}, and none for the id {listing(ids[rows < 0])}. They match by id."
+            )
         return theta[rows]
 
 
@@ -52,5 +56,9 @@ def _from_table(table: pd.DataFrame) -> "pd.Series[float]":
     if not named and table.shape[1] != 1:
         raise DataError("A table of abilities needs the columns `id` and `theta`.")
     column = (named or list(table.columns))[0]
-    infinite = table[column].map(str).str.lower().map({"inf": np.inf, "-inf": -np.inf}).astype(float)
-    return numbers(table.assign(**{column: table[column].mask(infinite.notna())}), column).mask(infinite.notna(), infinite)
+    infinite = (
+        table[column].map(str).str.lower().map({"inf": np.inf, "-inf": -np.inf}).astype(float)
+    )
+    return numbers(table.assign(**{column: table[column].mask(infinite.notna())}), column).mask(
+        infinite.notna(), infinite
+    )

@@ -57,7 +57,9 @@ def find_id(table: pa.Table, names: list[str], source: Source, guess: bool) -> i
     if source.id_column is not None:
         return positions_in(names, [source.id_column], "column")[0]
     taken = select(names, source.item_columns)
-    plain = {at: re.sub("[^a-z0-9]", "", n.lower()) for at, n in enumerate(names) if at not in taken}
+    plain = {
+        at: re.sub("[^a-z0-9]", "", n.lower()) for at, n in enumerate(names) if at not in taken
+    }
     for pattern in _ID_NAMES:
         for at, name in plain.items():
             if re.fullmatch(pattern, name):
@@ -73,7 +75,11 @@ def find_id(table: pa.Table, names: list[str], source: Source, guess: bool) -> i
 
 
 def assign_roles(
-    table: pa.Table, names: list[str], id_at: int | None, source: Source, keyed: Sequence[str] | None
+    table: pa.Table,
+    names: list[str],
+    id_at: int | None,
+    source: Source,
+    keyed: Sequence[str] | None,
 ) -> Roles:
     """Judged on the first batch of rows. `keyed` are the items that a key names."""
     carried = select(names, source.carry)
@@ -98,7 +104,9 @@ def assign_roles(
         guessed = [at for at in free if names[at].casefold() not in folded]
         if unkeyed := [names[at] for at in guessed if _holds_options(table, at)]:
             raise DataError(f"The key lacks {listing(unkeyed)}. Add that, or use --carry.")
-    return Roles(id_at, [at for at in free if at not in guessed], sorted(carried + guessed), guessed)
+    return Roles(
+        id_at, [at for at in free if at not in guessed], sorted(carried + guessed), guessed
+    )
 
 
 def _spellings(table: pa.Table, at: int) -> set[str]:

@@ -33,7 +33,9 @@ def read_tables(
     found = False
     try:
         chosen = chosen or Component(_recognised(path, role))
-        with_options = Component(chosen.name, {**chosen.options, **(options or {})}, plugin=chosen.plugin)
+        with_options = Component(
+            chosen.name, {**chosen.options, **(options or {})}, plugin=chosen.plugin
+        )
         for table in with_options.create("formats").read(path):
             check_width(table.num_columns)
             if len(table):
@@ -52,7 +54,9 @@ def _recognised(path: Path, role: str) -> str:
     recognise, _ = registry.hook("formats", "personfit_recognise")
     names: list[str] = recognise(path=path, role=role)
     # Built-ins first, so that installing a package never changes how a file is read.
-    built_in = [name for name in names if registry.find("formats", name).distribution == "personfit"]
+    built_in = [
+        name for name in names if registry.find("formats", name).distribution == "personfit"
+    ]
     return (built_in or names or [_DEFAULT_FORMAT])[0]
 
 

@@ -11,8 +11,24 @@ from personfit.core.errors import DataError, listing
 from personfit.core.tables import BLANKS
 from personfit.reading.files import is_path, read_small_table
 
-_NAME_COLUMNS = ("item", "item_id", "itemid", "item_name", "name", "id", "label", "", "__index_level_0__")
-_SYNONYMS = {"difficulty": "b", "measure": "b", "slope": "a", "discrimination": "a", "guessing": "c"}
+_NAME_COLUMNS = (
+    "item",
+    "item_id",
+    "itemid",
+    "item_name",
+    "name",
+    "id",
+    "label",
+    "",
+    "__index_level_0__",
+)
+_SYNONYMS = {
+    "difficulty": "b",
+    "measure": "b",
+    "slope": "a",
+    "discrimination": "a",
+    "guessing": "c",
+}
 _TEXT_COLUMNS = ("model", "answers")
 
 
@@ -30,7 +46,9 @@ def read_item_table(given: Any, scaling: float | None) -> pd.DataFrame:
             table = pd.DataFrame(given)
         except (TypeError, ValueError):
             raise DataError("Item parameters are a DataFrame or a file.") from None
-    table = _indexed(table.set_axis([_column_name(table, at) for at in range(table.shape[1])], axis=1))
+    table = _indexed(
+        table.set_axis([_column_name(table, at) for at in range(table.shape[1])], axis=1)
+    )
     implied = _from_intercepts(table)
     if not any(re.fullmatch(r"b\d*", name) for name in table.columns):
         raise DataError(f"There is no column of difficulties, `b`, among {listing(table.columns)}.")

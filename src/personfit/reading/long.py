@@ -23,12 +23,20 @@ from personfit.settings import Source
 def long_columns(table: pa.Table, source: Source) -> list[int] | None:
     """The positions of id, item and resp, if the table has them."""
     names = [name.casefold() for name in column_names(table)]
-    wanted = [(source.id_column or "id").casefold(), "item", "resp" if "resp" in names else "response"]
+    wanted = [
+        (source.id_column or "id").casefold(),
+        "item",
+        "resp" if "resp" in names else "response",
+    ]
     return [names.index(name) for name in wanted] if set(wanted) <= set(names) else None
 
 
 def read_long(
-    tables: Iterator[pa.Table], columns: list[int], source: Source, keep_types: bool, block_cells: int
+    tables: Iterator[pa.Table],
+    columns: list[int],
+    source: Source,
+    keep_types: bool,
+    block_cells: int,
 ) -> Dataset:
     """Persons and items stand in order of first appearance. `keep_types` is for DataFrames."""
     table = pa.concat_tables(tables, promote_options="permissive")
@@ -53,7 +61,9 @@ def read_long(
         )
     chosen = select(item_names, source.item_columns, "item") or list(range(len(item_names)))
     chosen.sort()
-    codes = _scores(table.column(columns[2]).combine_chunks(), places, ids, item_names, chosen, source)
+    codes = _scores(
+        table.column(columns[2]).combine_chunks(), places, ids, item_names, chosen, source
+    )
 
     first = order[np.searchsorted(rows[order], np.arange(len(ids.dictionary)))]
     index = table.column(columns[0]).take(first) if keep_types else ids.dictionary
@@ -70,7 +80,12 @@ def read_long(
 
 
 def _scores(
-    column: pa.Array, places: Ints, ids: pa.Array, names: list[str], chosen: list[int], source: Source
+    column: pa.Array,
+    places: Ints,
+    ids: pa.Array,
+    names: list[str],
+    chosen: list[int],
+    source: Source,
 ) -> Codes:
     key: Mapping[str, frozenset[str]] | None = None
     if source.key is not None:
@@ -99,4 +114,6 @@ def _chunk(cells: tuple[Ints, Ints, Codes], start: int, n_persons: int, block_ce
     rows, columns, codes = cells
     part = slice(*np.searchsorted(rows, [start, start + CHUNK_ROWS]))
     n_rows = min(CHUNK_ROWS, n_persons - start)
-    return Chunk.from_cells(n_rows, rows[part] - start, columns[part], codes[part], start, block_cells)
+    return Chunk.from_cells(
+        n_rows, rows[part] - start, columns[part], codes[part], start, block_cells
+    )

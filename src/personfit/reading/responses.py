@@ -89,6 +89,6 @@ def _repeated_ids(dataset: Dataset) -> Iterator[Finding]:
     if (repeated := np.unique(ordered[1:][ordered[1:] == ordered[:-1]])).size:
         rows = np.flatnonzero(np.isin(hashes, repeated[:9]))
         first = np.sort(rows[np.unique(hashes[rows], return_index=True)[1]])
-        ids = listing((dataset.label_at(int(row)).index[0] for row in first[:8]))
+        ids = listing(dataset.label_at(int(row)).index[0] for row in first[:8])
         more = f" and {len(repeated) - 8:,} more" if len(repeated) > 8 else ""
         yield Finding("warning", f"Repeated ids, each row analysed apart: {ids}{more}.")

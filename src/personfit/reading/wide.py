@@ -27,7 +27,9 @@ def read_wide(
     first = next(tables)
     names = column_names(first)
     has_index = frame is not None and not frame.index.equals(pd.RangeIndex(len(frame)))
-    id_at = None if has_index and not source.id_column else find_id(first, names, source, frame is None)
+    id_at = (
+        None if has_index and not source.id_column else find_id(first, names, source, frame is None)
+    )
     if id_at is not None and not has_header(first):
         names = [f"item{at + (at < id_at)}" if at != id_at else "id" for at in range(len(names))]
     if frame is None and _is_one_string(first, id_at):
@@ -60,7 +62,9 @@ def _spread_string(table: pa.Table) -> pa.Table:
                 f"The id {table.column(0)[row].as_py()!r} has {len(answers)} answers, and others "
                 f"{length}. Did a spreadsheet drop leading zeros? Write . for no answer."
             )
-    return without_header(characters([answers.ljust(length) for answers in strings]), table.column(0))
+    return without_header(
+        characters([answers.ljust(length) for answers in strings]), table.column(0)
+    )
 
 
 def _find_key(
@@ -75,7 +79,9 @@ def _find_key(
         elif frame is not None:
             ids = pa.array(frame.index[: len(table)].map(str).to_numpy(object))
         if (row := pc.index(pc.utf8_lower(ids), wanted.strip().lower()).as_py()) >= 0:
-            cells = {name: table.column(at)[row].as_py() for at, name in enumerate(names) if at != id_at}
+            cells = {
+                name: table.column(at)[row].as_py() for at, name in enumerate(names) if at != id_at
+            }
             return {n: c for n, c in cells.items() if c is not None and token(c) not in BLANKS}, row
     return (None if source.key is None else read_key(source.key)), None
 
@@ -83,7 +89,9 @@ def _find_key(
 def _keyed_items(key: Key | None, names: list[str], id_at: int | None) -> list[str] | None:
     if key is None:
         return None
-    return list(key) if isinstance(key, Mapping) else [n for at, n in enumerate(names) if at != id_at]
+    return (
+        list(key) if isinstance(key, Mapping) else [n for at, n in enumerate(names) if at != id_at]
+    )
 
 
 @attrs.define
@@ -104,7 +112,9 @@ class _Batches:
         for scores, at in zip(codes, self.roles.items, strict=True):
             scores[:] = self.marking.scores(table.column(at), self.names[at])
         kept = self._persons(table, labels, codes)
-        if codes.min() == UNKNOWN and len(strange := np.argwhere((codes == UNKNOWN).T & kept[:, None])):
+        if codes.min() == UNKNOWN and len(
+            strange := np.argwhere((codes == UNKNOWN).T & kept[:, None])
+        ):
             row, item = map(int, strange[0])
             where = f"data row {self.rows_read + row + 1} (id {str(labels.index[row])!r})"
             at = self.roles.items[item]
@@ -119,9 +129,15 @@ class _Batches:
             part = self.frame.iloc[rows]
             index = part.index if id_at is None else pd.Index(part.iloc[:, id_at])
             labels = part.iloc[:, carried].set_axis([self.names[at] for at in carried], axis=1)
-            return labels.set_axis(index if any(index.names) else index.rename("id") if index.nlevels == 1 else index)
-        ids = pa.array(np.arange(rows.start, rows.stop) + 1) if id_at is None else table.column(id_at)
-        columns = {self.names[at]: pd.array(text(table.column(at)), "string[pyarrow]") for at in carried}
+            return labels.set_axis(
+                index if any(index.names) else index.rename("id") if index.nlevels == 1 else index
+            )
+        ids = (
+            pa.array(np.arange(rows.start, rows.stop) + 1) if id_at is None else table.column(id_at)
+        )
+        columns = {
+            self.names[at]: pd.array(text(table.column(at)), "string[pyarrow]") for at in carried
+        }
         return pd.DataFrame(columns, pd.Index(pd.array(text(ids), "string[pyarrow]"), name="id"))
 
     def _persons(self, table: pa.Table, labels: pd.DataFrame, codes: Codes) -> np.ndarray:
@@ -131,7 +147,9 @@ class _Batches:
             kept[self.key_row] = False
         if self.frame is not None:
             return kept
-        nameless = labels.index == "" if self.roles.id is not None else (codes == MISSING).all(axis=0)
+        nameless = (
+            labels.index == "" if self.roles.id is not None else (codes == MISSING).all(axis=0)
+        )
         if (rows := np.flatnonzero(nameless)).size:
             filled = [pc.not_equal(text(column), "") for column in table.take(rows).columns]
             blank = rows[~np.any(filled, axis=0)]
