@@ -10,7 +10,8 @@ from tables import show
 
 import personfit as pf
 
-DISCRETE = ["g", "g_star", "longest_run"]
+# Under Rasch, preknowledge depends only on the number right among the named items.
+DISCRETE = ["g", "g_star", "longest_run", "preknowledge"]
 
 
 def rates(model, persons, replications):

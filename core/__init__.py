@@ -43,6 +43,7 @@ from personfit.core.protocols import (
     evaluate,
 )
 from personfit.core.responses import Responses
+from personfit.core.sections import Plot, Section
 from personfit.core.sheets import Chunk, Sheet
 from personfit.core.solver import Abilities, Objective, solve
 from personfit.core.traits import (
@@ -96,9 +97,11 @@ __all__ = [
     "Outcome",
     "Parameter",
     "PersonFitError",
+    "Plot",
     "PluginError",
     "Request",
     "Responses",
+    "Section",
     "SettingsError",
     "Sheet",
     "StatisticTraits",

@@ -71,7 +71,7 @@ class Block:
         """From one array for each category, the entry of the category that was chosen."""
         if self.binary:
             return self.x * by_category[1] + (1 - self.x) * by_category[0]
-        stacked = np.stack(by_category)
+        stacked = np.stack(np.broadcast_arrays(*by_category))
         return np.take_along_axis(stacked, self.sheet.codes[None].astype(np.intp), axis=0)[0]
 
     def expectation(self, by_category: Sequence[Floats]) -> Floats:

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from personfit.core.evidence import Evidence
     from personfit.core.findings import Finding
     from personfit.core.responses import Responses
+    from personfit.core.sections import Section
 
 hookimpl = pluggy.HookimplMarker("personfit")
 _hookspec = pluggy.HookspecMarker("personfit")
@@ -37,5 +38,5 @@ def personfit_recognise(path: Path, role: str) -> str | None:
 
 
 @_hookspec
-def personfit_report_sections(result: Any) -> Iterable[Any] | None:
+def personfit_report_sections(result: Any) -> "Iterable[Section] | None":
     """Add sections to the report of `result`. For modules in `personfit.sections`."""

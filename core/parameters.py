@@ -1,9 +1,10 @@
 """Item parameters, as a model declares them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal, TypeAlias
 
 import attrs
+import numpy as np
 
 from personfit.core.arrays import Floats
 from personfit.core.priors import Beta, LogNormal, Normal, Prior
@@ -46,3 +47,30 @@ STEPS = Parameter("b", "steps")
 def steps_of(item: Item) -> list[Floats]:
     """b1, b2, ... in order."""
     return [item[f"b{step}"] for step in range(1, len(item) + 1) if f"b{step}" in item]
+
+
+def plausible_values(
+    parameters: Sequence[Parameter], n_categories: int, location: Floats, rng: np.random.Generator
+) -> dict[str, Floats]:
+    """Parameters like those of real items, for items at `location`."""
+    values: dict[str, Floats] = {}
+    for parameter in parameters:
+        drawn = _draw(parameter, n_categories, location, rng)
+        values.update(zip(parameter.columns(n_categories), drawn, strict=True))
+    return values
+
+
+def _draw(
+    parameter: Parameter, width: int, location: Floats, rng: np.random.Generator
+) -> list[Floats]:
+    count = len(location)
+    if parameter.kind == "slope":
+        return [rng.lognormal(0.2, 0.3, count)]
+    if parameter.kind == "location":
+        return [location]
+    if parameter.kind == "steps":
+        steps = np.cumsum(rng.uniform(0.5, 1.1, (width - 1, count)), axis=0)
+        return list(0.6 * location + steps - steps.mean(axis=0))
+    if isinstance(parameter.prior, Beta):
+        return [rng.beta(parameter.prior.alpha, parameter.prior.beta, count)]
+    return [np.full(count, float(parameter.start))]

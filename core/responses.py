@@ -1,6 +1,7 @@
 """A whole data set of category codes, as chunks that any runner can work through."""
 
 import operator
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, reduce
 from typing import Any, Protocol, Self, TypeVar
@@ -106,8 +107,12 @@ class Responses:
 
     def row(self, position: int) -> Codes:
         """One person's codes, with `MISSING` in the unanswered cells."""
-        chunk = next(c for c in self.chunks if position < c.start + c.n_rows)
-        codes: Codes = chunk.dense(self.n_items)[position - chunk.start]
+        chunk = self.chunks[bisect_right(self._starts, position) - 1]
+        codes = np.full(self.n_items, MISSING, np.int8)
+        for sheet in chunk.sheets:
+            if (own := sheet.rows == position - chunk.start).any():
+                person = sheet.take(own)
+                codes[person.columns[0]] = person.codes[0]
         return codes
 
     def first_row_with(self, item: int, code: int) -> int:
@@ -161,6 +166,10 @@ class Responses:
         # Multiples of the golden ratio cannot fall in step with interleaved groups or forms.
         chunks = self._gather(lambda rows: np.modf(rows * _GOLDEN)[0] < share, _SAMPLE_ROWS // 2)
         return self._derived(self.names, chunks)
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return [chunk.start for chunk in self.chunks]
 
     def _derived(self, names: Sequence[str], chunks: Iterable[Chunk]) -> "Responses":
         derived = Responses.from_chunks(names, chunks, self.block_cells)

@@ -1,6 +1,6 @@
 """What a plugin declares about itself. Listings, checks and cutoffs follow from these."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
 import attrs
@@ -22,6 +22,8 @@ class Traits:
 
     label: str
     citation: str = ""
+    example: Mapping[str, Any] = attrs.field(factory=dict)
+    """Values for its required options, for the conformance checks. Their items are item1, ..."""
 
 
 @attrs.frozen(kw_only=True)

@@ -73,6 +73,17 @@ class Registry:
             )
         return matches[0]
 
+    def find_anywhere(self, name: str) -> list[Entry]:
+        """The plugins of any kind that are called `name` or `distribution:name`."""
+        distribution, _, bare = name.strip().casefold().rpartition(":")
+        wanted = _distribution_key(distribution)
+        matches = [e for e in self._all() if e.name == bare and wanted in ("", e.distribution)]
+        if not matches:
+            raise PluginError(
+                f"Unknown plugin {name!r}. {suggestion(bare, [e.name for e in self._all()])}"
+            )
+        return matches
+
     def shortest_name(self, entry: Entry) -> str:
         """The bare name where it leads to `entry`, and otherwise the qualified one."""
         alone = sum(other.name == entry.name for other in self.entries(entry.kind)) == 1

@@ -132,7 +132,8 @@ def test_aberrance(data, name, model):
     plain = {"eci2z": "ECI2_S_NO", "eci4z": "ECI4_S_NO", "eci6z": "ECI4_S_NO", "lz": "L_S_NO"}
     agree(result, theirs, plain)
     corrected = {"eci2z_star": "ECI2_S_TS", "eci4z_star": "ECI4_S_TS", "lz_star": "L_S_TS"}
-    agree(result, theirs, corrected, abilities["ML"].abs() < 4)
+    # mirt's abilities for ratings solve their equation only to 1e-6.
+    agree(result, theirs, corrected, abilities["ML"].abs() < 4, 1e-6 if name in BINARY else 1e-4)
 
 
 @pytest.mark.parametrize("name", COMPLETE)

@@ -21,6 +21,7 @@ class Population:
     latents: tuple[Latent, ...]
     priors: Priors
     hold_items: bool = False
+    n_nodes: int | None = None
 
     def nodes(self, answered: int, reach: float = 5.5, coarseness: float = 1.1) -> Floats:
         """Nodes about as far apart as the narrowest posterior, after `answered` items, is wide."""
@@ -32,11 +33,13 @@ class Population:
         # One steep item needs close nodes too.
         precision = max(precision, 2.5 * information.max())
         count = np.ceil((high - low) * np.sqrt(precision) / coarseness) + 1
-        return np.linspace(low, high, int(np.clip(count, 21, _MOST_NODES)))
+        return np.linspace(low, high, self.n_nodes or int(np.clip(count, 21, _MOST_NODES)))
 
     def is_covered_by(self, nodes: Floats, answered: int) -> bool:
         needed = self.nodes(answered, reach=5.1, coarseness=1.22)
-        fine = nodes[1] - nodes[0] <= needed[1] - needed[0] or len(nodes) == _MOST_NODES
+        fine = nodes[1] - nodes[0] <= needed[1] - needed[0] or len(nodes) == (
+            self.n_nodes or _MOST_NODES
+        )
         return bool(fine and nodes[0] <= needed[0] and nodes[-1] >= needed[-1])
 
 

@@ -1,3 +1,5 @@
+from collections.abc import Iterator
+
 import attrs
 import numpy as np
 
@@ -19,6 +21,7 @@ from personfit.core import (
 )
 from personfit.core.block import Setting
 from personfit.core.calibration import starting_bank
+from personfit.plugins.calibrators._classes import likeliest_class, split_by_pattern
 from personfit.plugins.calibrators._marginal import Fitted, fit
 from personfit.plugins.calibrators._population import Population
 from personfit.plugins.models.pcm import Pcm
@@ -32,13 +35,13 @@ _FEWEST_IN_CLASS = 10
 class Mixture:
     """Marginal ML for the majority, beside up to `classes` classes with their own difficulties.
 
-    The other classes start from the `start` share that fits worst, split by ability. BIC decides
+    The other classes start from the `start` share that fits worst, split by pattern. AIC3 decides
     how many there are; with none, this is the ordinary fit.
     """
 
-    traits = CalibratorTraits(label="Contamination-resistant mixture", citation="Rost (1990)")
+    traits = CalibratorTraits(label="Contamination-resistant mixture")
 
-    classes: int = attrs.field(default=2, validator=attrs.validators.ge(1))
+    classes: int = attrs.field(default=5, validator=attrs.validators.ge(1))
     start: float = attrs.field(
         default=0.15, validator=[attrs.validators.gt(0), attrs.validators.lt(0.5)]
     )
@@ -48,44 +51,53 @@ class Mixture:
         majority = Population(request.start, request.latents, request.priors)
         ordinary = fit(responses, [majority], rough=request.rough)
         best = ordinary if sample is responses else fit(sample, ordinary.populations, rough=True)
-        misfit, theta = _misfit(sample, ordinary.populations[0])
-        worst = misfit > np.quantile(misfit, 1 - self.start)
-        for count in range(1, min(self.classes, int(worst.sum()) // _FEWEST_IN_CLASS) + 1):
-            cuts = np.quantile(theta[worst], np.arange(1, count) / count)
-            members = [worst & (np.searchsorted(cuts, theta) == k) for k in range(count)]
-            if all(chosen.any() for chosen in members):
-                mixed = _fit_classes(sample, ordinary.populations[0], members)
-                if _is_better(mixed, best, sample.n_answering):
-                    best = mixed
-        if len(best.shares) == 1:
+        for count in range(1, self.classes + 1):
+            if count > len(best.shares) + 1:  # Two tries in a row brought nothing.
+                break
+            best = min([best, *self._with_classes(sample, best, count)], key=_aic3)
+        if len(best.shares) > 1:
+            best = fit(responses, best.populations, best.shares, request.rough)
+        if len(best.shares) == 1 or not _is_usable(best):
             return attrs.evolve(ordinary.calibration, set_aside=0.0)
-        best = fit(responses, best.populations, best.shares, request.rough)
         return attrs.evolve(best.calibration, set_aside=float(1 - best.shares[0]))
 
+    def _with_classes(self, sample: Responses, best: Fitted, count: int) -> Iterator[Fitted]:
+        majority, known = best.populations[0], likeliest_class(sample, best) > 0
+        misfit = _misfit(sample, majority)
+        share = self.start / 3 if known.any() else self.start
+        suspects = known | (misfit > np.quantile(misfit[~known], 1 - share))
+        for _ in range(2):
+            members = split_by_pattern(sample, suspects, count)
+            if min(chosen.sum() for chosen in [*members, ~suspects]) < _FEWEST_IN_CLASS:
+                return
+            mixed = _fit_classes(sample, majority, members)
+            if _is_usable(mixed):
+                yield mixed
+            if mixed.shares.argmax() == 0:
+                return
+            # Under a bent calibration it can be the normal persons who fit worst.
+            suspects = likeliest_class(sample, mixed) != mixed.shares.argmax()
 
-def _is_better(mixed: Fitted, best: Fitted, n_persons: int) -> bool:
-    # Without a majority there is no telling which class answers normally.
-    has_majority = mixed.shares[0] > 0.5 and mixed.calibration.converged
-    return bool(has_majority and mixed.calibration.bic(n_persons) < best.calibration.bic(n_persons))
+
+def _is_usable(mixed: Fitted) -> bool:
+    """Without a majority there is no telling which class answers normally."""
+    return bool(mixed.shares[0] > 0.5 and mixed.calibration.converged)
 
 
-def _misfit(responses: Responses, population: Population) -> tuple[Floats, Floats]:
-    """Each person's -lz* and MAP ability."""
+def _aic3(fitted: Fitted) -> float:
+    return -2 * fitted.calibration.loglik + 3 * fitted.calibration.n_parameters
+
+
+def _misfit(responses: Responses, population: Population) -> Floats:
+    """Each person's -lz*."""
     bank = population.bank
     setting = Setting(bank, responses.counts, responses.n_answering, np.zeros(len(bank), int))
 
-    def ability(sheet: Sheet) -> Floats:
-        return solve(sheet, bank, Objective(population.latents[0])).theta
-
     def misfit(sheet: Sheet) -> Floats:
-        block = Block(sheet, ability(sheet), setting)
+        block = Block(sheet, solve(sheet, bank, Objective(population.latents[0])).theta, setting)
         return np.where(block.extreme, 0, np.nan_to_num(-evaluate(LzStar(), block)))
 
-    misfits, abilities = (
-        np.concatenate([chunk.per_row(value, 0) for chunk in responses.chunks])
-        for value in (misfit, ability)
-    )
-    return misfits.round(8), abilities.round(8)
+    return np.concatenate([chunk.per_row(misfit, 0) for chunk in responses.chunks]).round(8)
 
 
 def _fit_classes(responses: Responses, majority: Population, members: list[Bools]) -> Fitted:
@@ -93,10 +105,9 @@ def _fit_classes(responses: Responses, majority: Population, members: list[Bools
     for chosen in members:
         own = attrs.evolve(responses, counts=_counts(responses, chosen))
         bank = starting_bank(own, ("rasch", Rasch()), ("pcm", Pcm()))
+        latents = (Latent(0, 0.7),) * len(majority.latents)
         # The weak prior keeps an item that a whole class got right from running off to infinity.
-        others.append(
-            Population(bank, (Latent(0, 0.7),) * len(majority.latents), {"b": Normal(0, 4)})
-        )
+        others.append(Population(bank, latents, {"b": Normal(0, 4)}))
     rest = responses.select(~np.any(members, axis=0))
     start = _cleaned(rest, majority, responses)
     shares = np.mean(members, axis=1)

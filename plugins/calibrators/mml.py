@@ -1,4 +1,5 @@
 import attrs
+from attrs.validators import ge, optional
 
 from personfit.core import Calibration, CalibratorTraits, Request
 from personfit.plugins.calibrators._marginal import fit
@@ -9,13 +10,18 @@ from personfit.plugins.calibrators._population import Population
 class Mml:
     """Marginal maximum likelihood, or the posterior mode under priors, for any model.
 
-    Each group's abilities are normal, with their own mean and variance.
+    Each group's abilities are normal, with their own mean and variance. By default there are as
+    many quadrature `nodes` as the test's precision needs.
     """
 
     traits = CalibratorTraits(
         label="Marginal maximum likelihood", citation="Bock and Aitkin (1981)"
     )
 
+    nodes: int | None = attrs.field(default=None, validator=optional(ge(11)))
+
     def calibrate(self, request: Request) -> Calibration:
-        population = Population(request.start, request.latents, request.priors, request.hold_items)
+        population = Population(
+            request.start, request.latents, request.priors, request.hold_items, self.nodes
+        )
         return fit(request.responses, [population], rough=request.rough).calibration

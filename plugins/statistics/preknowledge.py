@@ -20,6 +20,7 @@ class Preknowledge:
         needs=("model",),
         polytomous=True,
         standardised=True,
+        example={"items": ["item1", "item2", "item3", "item4", "item5"]},
     )
 
     items: tuple[str, ...] = attrs.field(validator=attrs.validators.min_len(1))

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from personfit.comparison.mantel_haenszel import mantel_haenszel
     from personfit.core.errors import PersonFitError
     from personfit.registry import register
+    from personfit.registry.conformance import check_plugin
     from personfit.result import Result
 
 _HOMES = {
@@ -23,6 +24,7 @@ _HOMES = {
     "mantel_haenszel": "comparison.mantel_haenszel",
     "PersonFitError": "core.errors",
     "register": "registry",
+    "check_plugin": "registry.conformance",
     "Result": "result",
 }
 __all__ = [
@@ -30,6 +32,7 @@ __all__ = [
     "Result",
     "analyze",
     "calibrate",
+    "check_plugin",
     "compare",
     "detect",
     "mantel_haenszel",

@@ -77,7 +77,8 @@ def analyse(pipeline: Pipeline) -> Result:
             dataset.column(settings.by), tested, verdicts.flag, verdicts.ability, settings.alpha
         )
     findings.sort(key=lambda finding: (not finding.urgent, finding.level != "warning"))
-    used = [*plan.components(), *([] if known else [("calibrators", recipe.component)])]
+    used = [*plan.components(), *recipe.models_used([fit.bank.model_name])]
+    used += [] if known else [("calibrators", recipe.component)]
     return Result(
         attrs.evolve(pipeline, analysis=settings),
         dataset,

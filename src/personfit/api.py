@@ -73,7 +73,9 @@ def compare(responses: Any, groups: Any = None, **options: Any) -> "Compared":
     """
     from personfit.comparison.forms import as_forms
 
-    forms = as_forms(responses) if groups is None else None
+    forms = as_forms(responses)
+    if forms and groups is not None:
+        raise SettingsError("Give one file with --group, or one for each form, not both.")
     given = {"forms": forms} if forms else {"path": responses, "group": groups}
     result: Compared = execute(Pipeline.from_options("compare", {**given, **options}))
     return result
@@ -103,7 +105,8 @@ def execute(pipeline: Pipeline) -> Any:
     """The one path that every analysis and comparison takes."""
     result: Any
     if pipeline.compare is not None:
-        from personfit.comparison.running import TABLES, run_comparison
+        from personfit.comparison.result import TABLES
+        from personfit.comparison.running import run_comparison
 
         check_output(pipeline, TABLES)
         result = run_comparison(pipeline)

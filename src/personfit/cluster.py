@@ -47,6 +47,14 @@ def _apply(work: _Parcel, *arguments: _Parcel) -> Any:
         return work.value(*(argument.value for argument in arguments))
 
 
+def run_tasks(scheduler: Any, tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
+    """The results of independent tasks, in order."""
+    with connect(scheduler) as client:
+        pending = deque(client.submit(_apply, _Parcel(task), pure=False) for task in tasks)
+        while pending:
+            yield pending.popleft().result()
+
+
 class Cluster:
     """Each chunk is sent once, as a task, so the scheduler can restore it if a worker is lost."""
 

@@ -1,8 +1,7 @@
 """From the user's scores to the model's categories: checked, ordered, reversed, renumbered."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from typing import Any
 
 import attrs
@@ -37,9 +36,9 @@ class Coded:
         width = max(map(len, self.answers))
         return np.array([(*given, *[MISSING] * (width - len(given))) for given in self.answers])
 
-    def totals(self) -> Iterable[Ints]:
-        """For each chunk, (2, rows): the score and the number answered, over all items."""
-        return map(partial(_totals, self.points), self.evidence.responses.chunks)
+    def totals(self, chunk: int) -> Ints:
+        """(2, rows of that chunk): the score and the number answered, over all items."""
+        return _totals(self.points, self.evidence.responses.chunks[chunk])
 
 
 def _totals(points: Ints, chunk: Chunk) -> Ints:

@@ -43,6 +43,10 @@ class Component:
     def create(self, kind: str) -> Any:
         return self.plugin or registry.create(kind, self.name, self.options)
 
+    def bound(self, kind: str) -> "Component":
+        """With its plugin at hand, for a process whose registry may lack it."""
+        return attrs.evolve(self, plugin=self.create(kind))
+
     def provenance(self, kind: str) -> dict[str, str]:
         """Where it comes from, for a run's record."""
         if self.plugin is not None:

@@ -84,3 +84,14 @@ def _rebatched(
                 frames, parts, room = [], [], CHUNK_ROWS
     if parts:
         yield pd.concat(frames), np.concatenate(parts)
+
+
+def beside_labels(labels: pd.DataFrame, values: dict[str, Any]) -> pd.DataFrame:
+    """The carried columns, then `values`. A carried name that is taken gets a prefix."""
+    carried = {}
+    for name, column in labels.items():
+        shown = str(name)
+        while shown in (*values, *carried, "id") or (shown != name and shown in labels):
+            shown = f"input_{shown}"
+        carried[shown] = column.array
+    return pd.DataFrame({**carried, **values}, labels.index)

@@ -25,6 +25,10 @@ from personfit.settings import Modelling
 
 _MARGINAL, _ROBUST = Component("mml"), Component("mixture")
 _FEWEST_FOR_A_POPULATION = 30
+_VERY_STRONG = 10
+GUESSING_KEPT = "guessing is evident"
+_Row = tuple[float, float, float]
+"""Log-likelihood, parameters and BIC."""
 
 
 @attrs.frozen(eq=False)
@@ -46,6 +50,12 @@ class Recipe:
             choices = [models for models in choices if models.binary[1].traits.rasch_family]
         return cls(choices, component, calibrator, resolve_priors(settings.priors, choices))
 
+    def models_used(self, names: Sequence[str]) -> list[tuple[str, Component]]:
+        """The plugins behind fitted models such as "3pl+grm", for a run's record."""
+        used = {part for name in names for part in name.split("+")}
+        parts = {each.name: each for models in self.choices for each in models.components}
+        return [("models", parts.get(name, Component(name))) for name in sorted(used)]
+
 
 @attrs.frozen(eq=False)
 class Choice:
@@ -62,7 +72,7 @@ def choose_model(coded: Coded, recipe: Recipe, groups: np.ndarray | None = None)
     requests = {
         name: Request(responses, bank, recipe.priors, latents) for name, bank in starts.items()
     }
-    rows: dict[str, tuple[float, float, float]] = {}
+    rows: dict[str, _Row] = {}
     if _sample_will_do(responses, groups) and not recipe.calibrator.traits.rasch_only:
         trials = {
             name: recipe.calibrator.calibrate(
@@ -70,7 +80,7 @@ def choose_model(coded: Coded, recipe: Recipe, groups: np.ndarray | None = None)
             )
             for name, request in requests.items()
         }
-        for name, (row, hopeless) in _projected(trials, responses).items():
+        for name, (row, hopeless) in _projected(trials, responses, recipe.priors).items():
             trial = trials[name]
             requests[name] = attrs.evolve(
                 requests[name], start=trial.bank, latents=trial.latents or latents
@@ -89,7 +99,9 @@ def choose_model(coded: Coded, recipe: Recipe, groups: np.ndarray | None = None)
             fit.bic(responses.n_answering) if fit.marginal else np.nan,
         )
         notes[name] = "" if fit.converged else "did not converge"
-    best = min(fits, key=lambda name: (not fits[name].converged, rows[name][2]))
+    best = _best(fits, rows, responses, recipe.priors)
+    if fits[best].converged and rows[best][2] > min(rows[n][2] for n in fits if fits[n].converged):
+        notes[best] = GUESSING_KEPT
     evidence = pd.DataFrame.from_dict(rows, orient="index", columns=["loglik", "parameters", "bic"])
     evidence = evidence.reindex(pd.Index(list(notes), name="model")).astype({"parameters": "Int64"})
     evidence = evidence.assign(chosen=evidence.index == best, note=list(notes.values()))
@@ -97,6 +109,36 @@ def choose_model(coded: Coded, recipe: Recipe, groups: np.ndarray | None = None)
     if not fit.latents:
         fit = attrs.evolve(fit, latents=estimate_latents(responses, fit.bank, len(latents)))
     return Choice(fit, evidence)
+
+
+def _relief(fit: Calibration, responses: Responses, priors: Priors) -> float:
+    """What BIC falls by when the asymptotes that share a prior count as one parameter.
+
+    Charged in full, real guessing is missed up to several thousand persons, and a model without it
+    flags the weakest examinees two to three times too often.
+    """
+    shared = [
+        len(family.items) - 1
+        for family in fit.bank.families
+        for p in family.model.traits.parameters
+        if p.kind == "probability" and priors is not None and priors.get(p.name, p.prior)
+    ]
+    return sum(shared) * float(np.log(responses.n_answering))
+
+
+def _best(
+    fits: dict[str, Calibration], rows: dict[str, _Row], responses: Responses, priors: Priors
+) -> str:
+    usable = [name for name, fit in fits.items() if fit.converged] or list(fits)
+    relief = {name: _relief(fits[name], responses, priors) for name in usable}
+    criterion = {name: rows[name][2] - relief[name] for name in usable}
+    ranked = sorted(usable, key=criterion.__getitem__)
+    # In a small sample Rasch beats both models with slopes, even where guessing is plain to see.
+    guessing = [name for name in ranked if relief[name]]
+    sloped = [name for name in ranked if not (relief[name] or fits[name].bank.rasch_family)]
+    if guessing and sloped and criterion[guessing[0]] < criterion[sloped[0]] - _VERY_STRONG:
+        return guessing[0]
+    return ranked[0]
 
 
 def estimate_latents(responses: Responses, bank: ItemBank, n_groups: int = 1) -> tuple[Latent, ...]:
@@ -158,8 +200,8 @@ def _sample_will_do(responses: Responses, groups: np.ndarray | None) -> bool:
 
 
 def _projected(
-    trials: dict[str, Calibration], responses: Responses
-) -> dict[str, tuple[tuple[float, float, float], bool]]:
+    trials: dict[str, Calibration], responses: Responses, priors: Priors
+) -> dict[str, tuple[_Row, bool]]:
     """Each candidate's expected (loglik, parameters, BIC) on all the data, and if it cannot win."""
     factor = responses.n_answering / responses.sample.n_answering
     rows = {}
@@ -171,11 +213,12 @@ def _projected(
             trial.n_parameters,
             attrs.evolve(trial, loglik=loglik).bic(responses.n_answering),
         )
-    best = min(rows, key=lambda name: (not trials[name].converged, rows[name][2]))
+    best = _best(trials, rows, responses, priors)
+    criteria = {name: rows[name][2] - _relief(trials[name], responses, priors) for name in rows}
     projected = {}
     for name, row in rows.items():
         extra = max(abs(row[1] - rows[best][1]), 10)
         gain = 2 * abs(trials[name].loglik - trials[best].loglik)
         sd = factor * np.sqrt(2 * extra + 4 * max(gain - extra, 0))
-        projected[name] = row, bool(row[2] - rows[best][2] > 4 * sd)
+        projected[name] = row, bool(criteria[name] - criteria[best] > 4 * sd)
     return projected

@@ -12,14 +12,15 @@ import pandas as pd
 
 from personfit.coding import Coded
 from personfit.component import Component
-from personfit.core import Bools, Calibration, Finding, Floats, Ints
+from personfit.core import Bools, Calibration, DataError, Finding, Floats, Ints
+from personfit.core.sheets import CHUNK_ROWS
 from personfit.core.spool import Spool
-from personfit.dataset import Dataset
+from personfit.dataset import Dataset, beside_labels
 from personfit.fitting import Choice
 from personfit.item_table import to_table
 from personfit.plan import Plan
 from personfit.scoring import OK, STATUSES, Scorer, lacks_sample
-from personfit.settings import Analysis, Pipeline
+from personfit.settings import Analysis, Output, Pipeline
 
 if TYPE_CHECKING:
     from personfit.cases import Case
@@ -56,6 +57,10 @@ class Result:
     """With `by`: each site's flag rate against what its members' abilities predict."""
     findings: tuple[Finding, ...]
     components: tuple[tuple[str, Component], ...]
+
+    @property
+    def output(self) -> Output:
+        return self.pipeline.output
 
     @property
     def settings(self) -> Analysis:
@@ -115,28 +120,25 @@ class Result:
 
     def batches(self) -> Iterator[pd.DataFrame]:
         """The rows of `persons`, a few thousand at a time."""
-        names = list(max(self.columns, key=len) if self._has_empty_chunk else self.columns[0])
-        start = 0
-        for labels, columns, totals in zip(
-            self.dataset.labels, self.columns, self.coded.totals(), strict=True
-        ):
-            rows, blank = slice(start, start + len(labels)), np.full(len(labels), np.nan)
-            start = rows.stop
-            values: dict[str, Any] = {"score": totals[0], "answered": totals[1]}
-            values |= {name: columns.get(name, blank) for name in names}
-            values |= {
-                key: getattr(self.verdicts, key)[rows] for key in ("p_value", "q_value", "flag")
-            }
-            values["status"] = pd.Index(STATUSES).take(self.verdicts.status[rows]).array
-            values["note"] = self._notes(columns["theta"], totals[1])
-            carried = {f"input_{n}" if n in (*values, "id") else n: labels[n].array for n in labels}
-            yield pd.DataFrame({**carried, **values}, labels.index)
+        return map(self._batch, range(len(self.columns)))
+
+    def persons_at(self, rows: Sequence[int]) -> pd.DataFrame:
+        """Some rows of `persons`, by position."""
+        order = np.argsort(rows)
+        chunk, place = np.divmod(np.asarray(rows)[order], CHUNK_ROWS)
+        parts = [self._batch(number).iloc[place[chunk == number]] for number in np.unique(chunk)]
+        return pd.concat(parts).iloc[np.argsort(order)]
 
     def case(self, person: Any) -> "Case":
         """A closer look at one person, by id."""
-        from personfit.cases import case_at, row_of
+        from personfit.cases import case_at, rows_of
 
-        return case_at(self, row_of(self, person))
+        first, *others = rows_of(self, person)
+        if others:
+            raise DataError(
+                f"The id {str(person)!r} has {1 + len(others)} rows. `report(cases=...)` shows each."
+            )
+        return case_at(self, first)
 
     def summary(self) -> str:
         from personfit.summary import analysis_summary
@@ -146,11 +148,13 @@ class Result:
     def report(self, cases: Sequence[Any] = ()) -> str:
         """The report as one HTML page, with case views for the worst-fitting and for `cases`."""
         from personfit.reports import render
+        from personfit.reports.analysis import analysis_page
 
         output = attrs.evolve(
             self.pipeline.output, cases=(*self.pipeline.output.cases, *map(str, cases))
         )
-        return render(attrs.evolve(self, pipeline=attrs.evolve(self.pipeline, output=output)))
+        asked = attrs.evolve(self, pipeline=attrs.evolve(self.pipeline, output=output))
+        return render(analysis_page(asked), self)
 
     def save(self, out: str | os.PathLike[str], **options: Any) -> list[Path]:
         """Write the tables, `run.json` and the report. The options are `write`, `report` and `cases`."""
@@ -188,9 +192,21 @@ class Result:
 
         return notebook_view(self.summary(), self.persons.nsmallest(10, "p_value"))
 
-    @property
-    def _has_empty_chunk(self) -> bool:
-        return len(self.columns[0]) == 2
+    @cached_property
+    def _column_names(self) -> list[str]:
+        """A chunk in which nobody answered has only theta and its error."""
+        return list(next((each for each in self.columns if len(each) > 2), self.columns[0]))
+
+    def _batch(self, number: int) -> pd.DataFrame:
+        labels, columns = self.dataset.labels[number], self.columns[number]
+        rows = slice(number * CHUNK_ROWS, (number + 1) * CHUNK_ROWS)
+        score, answered = self.coded.totals(number)
+        values: dict[str, Any] = {"score": score, "answered": answered}
+        values |= {name: columns.get(name, np.nan) for name in self._column_names}
+        values |= {key: getattr(self.verdicts, key)[rows] for key in ("p_value", "q_value", "flag")}
+        values["status"] = pd.Index(STATUSES).take(self.verdicts.status[rows]).array
+        values["note"] = self._notes(columns["theta"], answered)
+        return beside_labels(labels, values)
 
     def _notes(self, theta: Floats, answered: Ints) -> Any:
         statistics = self.scorer.statistics.values()

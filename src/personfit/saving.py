@@ -16,6 +16,8 @@ from personfit.core import SettingsError
 from personfit.core.progress import track
 from personfit.core.structure import structure
 from personfit.record import input_files, make_record, plain_pipeline
+from personfit.registry import registry
+from personfit.registry.manager import BUILT_IN
 from personfit.settings import Output, Pipeline
 
 RECORD, REPORT = "run.json", "report.html"
@@ -62,6 +64,14 @@ def writing_formats(names: Sequence[str]) -> list[Any]:
     return plugins
 
 
+def format_of(path: Path) -> str | None:
+    """The built-in format that writes files with this ending."""
+    own = (entry for entry in registry.entries("formats") if entry.distribution == BUILT_IN)
+    return next(
+        (e.name for e in own if registry.load(e).traits.suffix == path.suffix.lower()), None
+    )
+
+
 def _write_table(plugin: Any, name: str, table: Any, path: Path) -> None:
     frames = track(table(), f"Writing {name}") if callable(table) else [table]
     plugin.write(_with_index(frames, is_persons=name == "persons"), path)
@@ -79,12 +89,17 @@ def _with_index(frames: Iterable[pd.DataFrame], is_persons: bool) -> Iterator[pd
 
 
 def check_output(pipeline: Pipeline, tables: Sequence[str]) -> None:
+    check_files(
+        pipeline.output, tables, [] if pipeline.output.out is None else input_files(pipeline)
+    )
+
+
+def check_files(output: Output, tables: Sequence[str], inputs: Sequence[Path]) -> None:
     """Refuse, before any work, what could not be written afterward."""
-    output = pipeline.output
     suffixes = [plugin.traits.suffix for plugin in writing_formats(output.write)]
     if output.out is not None:
         names = [RECORD, REPORT, *(table + suffix for table in tables for suffix in suffixes)]
-        refuse_overwriting(Path(output.out), names, input_files(pipeline))
+        refuse_overwriting(Path(output.out), names, inputs)
 
 
 def refuse_overwriting(folder: Path, names: Iterable[str], inputs: Sequence[Path]) -> None:

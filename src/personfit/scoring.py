@@ -42,7 +42,7 @@ STATUSES = (
     "statistic undefined",
     "no test requested",
 )
-OK, _EMPTY, _TOO_FEW, _ALL_WRONG, _ALL_RIGHT, _LOWEST, _HIGHEST, _UNDEFINED, _UNTESTED = range(9)
+OK, EMPTY, _TOO_FEW, _ALL_WRONG, _ALL_RIGHT, _LOWEST, _HIGHEST, UNDEFINED, TESTABLE = range(9)
 
 
 class Scores(NamedTuple):
@@ -121,7 +121,7 @@ class Scorer:
         abilities = self._abilities(chunk, known)
         columns = {"theta": abilities[0], "theta_se": abilities[1]}
         verdict: dict[str, Any] = {
-            "status": np.full(chunk.n_rows, _EMPTY, np.int8),
+            "status": np.full(chunk.n_rows, EMPTY, np.int8),
             "flag": np.zeros(chunk.n_rows, bool),
             **{key: np.full(chunk.n_rows, np.nan) for key in ("p_value", "primary", "ability")},
         }
@@ -149,10 +149,10 @@ class Scorer:
     def _columns(self, block: Block, verdict: dict[str, Any]) -> Iterator[tuple[str, Floats]]:
         for label, statistic in self.statistics.items():
             yield from _values(label, statistic, block)
-        status, rows = _statuses(block, self.min_items), block.sheet.rows
+        status, rows = statuses(block, self.min_items), block.sheet.rows
         testable = status == OK
         if self.primary is None:
-            status[testable] = _UNTESTED
+            status[testable] = TESTABLE
         for trial in self.trials:
             tested = self._block_for(trial, block)
             with blaming(", ".join(trial.labels)):
@@ -163,7 +163,7 @@ class Scorer:
                     yield f"p_{label}", p_value
                 if self.primary and label == self.primary[0]:
                     values = evaluate(self.primary[1], tested)
-                    status[testable & np.isnan(p_value if flag is None else values)] = _UNDEFINED
+                    status[testable & np.isnan(p_value if flag is None else values)] = UNDEFINED
                     verdict["p_value"][rows], verdict["primary"][rows] = p_value, values
                     verdict["ability"][rows] = np.where(tested.finite, tested.theta, np.nan)
                     verdict["flag"][rows] = (status == OK) & (False if flag is None else flag)
@@ -206,7 +206,7 @@ def _values(label: str, statistic: FitStatistic, block: Block) -> list[tuple[str
         return values
 
 
-def _statuses(block: Block, min_items: int) -> np.ndarray:
+def statuses(block: Block, min_items: int) -> np.ndarray:
     if block.n_items < min_items:
         return np.full(block.n_persons, _TOO_FEW)
     low, high = (_ALL_WRONG, _ALL_RIGHT) if block.binary else (_LOWEST, _HIGHEST)

@@ -1,7 +1,9 @@
 """Simulated responses, with the true parameters and who is aberrant."""
 
 import numbers
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import attrs
 import numpy as np
@@ -9,21 +11,19 @@ import pandas as pd
 
 from personfit.core import (
     AberranceGenerator,
-    Beta,
     Codes,
     Family,
     Floats,
-    IRTModel,
     ItemBank,
-    Parameter,
     SettingsError,
 )
+from personfit.core.parameters import plausible_values
 from personfit.core.progress import track
 from personfit.core.sheets import CHUNK_ROWS
 from personfit.core.tables import MOST_ITEMS
 from personfit.item_table import to_bank, to_table
 from personfit.models import resolve_models
-from personfit.reading.files import naming_file
+from personfit.reading.files import is_path, naming_file
 from personfit.reading.items import read_item_table
 from personfit.settings import Simulation
 
@@ -37,6 +37,18 @@ class Simulated:
     persons: pd.DataFrame
     """theta, behaviour ("normal" or a generator's name) and aberrant."""
     bank: ItemBank
+    inputs: tuple[Path, ...] = ()
+
+    def save(self, out: str | os.PathLike[str], write: Sequence[str] = ("csv",)) -> list[Path]:
+        """Write responses, items and truth into a folder, or beside a file name such as exam.csv."""
+        from personfit.saving import format_of, publish, table_writers
+
+        folder, names = Path(out), ["responses", "items", "truth"]
+        if own := format_of(folder):
+            names = [folder.stem, f"{folder.stem}-items", f"{folder.stem}-truth"]
+            folder, write = folder.parent, [own]
+        tables = dict(zip(names, (self.responses, self.items, self.persons), strict=True))
+        return publish(folder, table_writers(tables, write), self.inputs)
 
     def __repr__(self) -> str:
         persons, items = self.responses.shape
@@ -84,7 +96,8 @@ def simulate(settings: Simulation) -> Simulated:
     labels = np.array([NORMAL, *(each.label for each in settings.generators)], object)[behaviour]
     persons = pd.DataFrame({"theta": theta, "behaviour": labels, "aberrant": behaviour > 0}, index)
     answers_of = [range(count) for count in bank.n_categories]
-    return Simulated(responses, to_table(bank, answers=answers_of), persons, bank)
+    inputs = (Path(settings.items),) if is_path(settings.items) else ()
+    return Simulated(responses, to_table(bank, answers=answers_of), persons, bank, inputs)
 
 
 def make_bank(settings: Simulation) -> ItemBank:
@@ -125,32 +138,5 @@ def _families(settings: Simulation, location: Floats, rng: np.random.Generator) 
         (models.ordered, settings.categories, ordered),
     ):
         if named and members.any():
-            values = _draw_parameters(named[1], width, location[members], rng)
+            values = plausible_values(named[1].traits.parameters, width, location[members], rng)
             yield Family(*named, width, np.flatnonzero(members), values)
-
-
-def _draw_parameters(
-    model: IRTModel, width: int, location: Floats, rng: np.random.Generator
-) -> dict[str, Floats]:
-    values: dict[str, Floats] = {}
-    for parameter in model.traits.parameters:
-        values.update(
-            zip(parameter.columns(width), _draw(parameter, width, location, rng), strict=True)
-        )
-    return values
-
-
-def _draw(
-    parameter: Parameter, width: int, location: Floats, rng: np.random.Generator
-) -> list[Floats]:
-    count = len(location)
-    if parameter.kind == "slope":
-        return [rng.lognormal(0.2, 0.3, count)]
-    if parameter.kind == "location":
-        return [location]
-    if parameter.kind == "steps":
-        steps = np.cumsum(rng.uniform(0.5, 1.1, (width - 1, count)), axis=0)
-        return list(0.6 * location + steps - steps.mean(axis=0))
-    if isinstance(parameter.prior, Beta):
-        return [rng.beta(parameter.prior.alpha, parameter.prior.beta, count)]
-    return [np.full(count, float(parameter.start))]

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from personfit.core import Finding
 from personfit.core.errors import listing
+from personfit.fitting import GUESSING_KEPT
 from personfit.result import Result
 
 CAUTION = "A flag says that a score needs review. It does not say why the answers are unusual."
@@ -51,7 +52,9 @@ def model_line(result: Result) -> str:
             f"{name} {gap:+,.0f}" if gap == gap else f"{name} {models.at[name, 'note']}"
             for name, gap in behind[~models["chosen"]].items()
         ]
-        line += f", chosen by BIC ({'; '.join(rivals)})"
+        kept = models.at[result.model, "note"] == GUESSING_KEPT
+        reason = f"as {GUESSING_KEPT} (BIC: " if kept else "chosen by BIC ("
+        line += f", {reason}{'; '.join(rivals)})"
     if result.fit.set_aside is not None:
         line += f"; robust fit set aside {result.fit.set_aside:.1%}"
     return line

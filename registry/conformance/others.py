@@ -1,0 +1,98 @@
+"""The checks for generators, ability estimators, calibrators and cutoffs."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from personfit.core import (
+    AberranceGenerator,
+    AbilityEstimator,
+    Calibrator,
+    Cutoff,
+    Latent,
+    Null,
+    Request,
+    Responses,
+    Sheet,
+)
+from personfit.core.calibration import starting_bank
+from personfit.registry import registry
+from personfit.registry.conformance.samples import (
+    map_block,
+    require,
+    require_same,
+    sample_bank,
+    sample_codes,
+    setting_for,
+)
+
+
+def valid_answers(generator: AberranceGenerator) -> None:
+    changed = False
+    for bank in map(sample_bank, ("rasch", "grm")):
+        honest = sample_codes(bank)
+        first, second = (
+            generator.respond(np.random.default_rng(0), honest.copy(), bank) for _ in "12"
+        )
+        require(first.shape == honest.shape, "the shape changed")
+        require(
+            (first >= 0) & (first < bank.n_categories) & (first % 1 == 0),
+            "an answer is no category",
+        )
+        require(first == second, "it draws from something other than `rng`")
+        changed |= bool((first != honest).any())
+    require(changed, "no answer ever changes")
+
+
+def valid_abilities(generator: AberranceGenerator) -> None:
+    theta = generator.abilities(np.random.default_rng(0), np.linspace(-1, 1, 9))
+    require(np.shape(theta) == (9,) and np.isfinite(theta).all(), "each person needs a finite one")
+
+
+def abilities_follow_scores(estimator: AbilityEstimator) -> None:
+    bank = sample_bank("2pl")
+    sheet = Sheet.complete(sample_codes(bank))
+    theta, se = estimator.estimate(sheet, bank, Latent())
+    require(theta.shape == se.shape == (len(sheet),), "each person needs an ability and its error")
+    finite = np.isfinite(theta)
+    require(np.corrcoef(theta[finite], sheet.codes.sum(axis=1)[finite])[0, 1] > 0.9, "they do not")
+    few = estimator.estimate(sheet.take(slice(5)), bank, Latent()).theta
+    require_same(theta[:5], few, "an ability depends on the other persons in its block")
+
+
+def recovers_difficulties(calibrator: Calibrator) -> None:
+    bank = sample_bank("rasch")
+    responses = Responses.from_codes(sample_codes(bank, 0.05, 600), bank.names)
+    rasch = "rasch", bank.families[0].model
+    fit = calibrator.calibrate(Request(responses, starting_bank(responses, rasch, rasch)))
+    require(fit.converged, "it does not converge on Rasch data")
+    require(np.std(fit.bank.location - bank.location) < 0.25, "they are far from the true ones")
+
+
+def finds_misfit(cutoff: Cutoff) -> None:
+    statistics = (registry.create("statistics", name) for name in ("lz_star", "u3", "lz"))
+    statistic = next((each for each in statistics if not cutoff.refusal(each)), None)
+    if statistic is None:
+        return
+    bank = sample_bank("rasch")
+    codes = sample_codes(bank)
+    score = partial(map_block, setting=setting_for(statistic, codes, bank))
+    null, responses = Null(bank, Latent(), score, 0), Responses.from_codes(codes, bank.names)
+    test = cutoff.prepare({"it": statistic}, null, responses)
+    easiest = (bank.location < 0).astype(np.int8)
+    p_value, flag = test(score(Sheet.complete(np.stack([easiest, 1 - easiest]))))["it"]
+    require((p_value is not None) == cutoff.traits.gives_p_values, "see `gives_p_values`")
+    if p_value is not None:
+        require((p_value >= 0) & (p_value <= 1), "a p-value is outside [0, 1]")
+        flag = p_value <= 0.05
+    require(flag == np.array([False, True]), "it must pass a perfect pattern and flag its reverse")
+
+
+CHECKS: dict[str, tuple[Callable[[Any], None], ...]] = {
+    "generators": (valid_answers, valid_abilities),
+    "abilities": (abilities_follow_scores,),
+    "calibrators": (recovers_difficulties,),
+    "cutoffs": (finds_misfit,),
+}

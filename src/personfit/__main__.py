@@ -1,0 +1,3 @@
+from personfit.cli import main
+
+main()

@@ -1,0 +1,49 @@
+"""The command line. Each command imports what it needs when it runs, so that help is quick."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from personfit.cli import analyze, compare, plugins, run, simulate, study
+from personfit.core.errors import PersonFitError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (
+    analyze.analyze,
+    compare.compare,
+    simulate.simulate,
+    study.study,
+    run.run,
+    plugins.plugins,
+):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"personfit {version('personfit')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Find examinees whose answers do not fit their score."""
+
+
+def main() -> None:
+    # A console that lacks θ or ≤ must not turn a finished run into a failure.
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="personfit")
+    except (PersonFitError, OSError) as error:
+        sys.exit(f"Error: {error}")
+    except MemoryError:
+        sys.exit("Error: out of memory. Try fewer --workers, or lower PERSONFIT_SPOOL_MB.")

@@ -1,0 +1,99 @@
+import inspect
+from typing import TYPE_CHECKING, Annotated, Any
+
+import attrs
+import typer
+
+from personfit.core.errors import PersonFitError
+
+if TYPE_CHECKING:
+    from personfit.registry import Entry
+
+
+def plugins(
+    name: Annotated[
+        str | None, typer.Argument(help="A plugin to describe, or a kind to list.")
+    ] = None,
+    check: Annotated[bool, typer.Option("--check", help="Run the conformance checks.")] = False,
+) -> None:
+    """List the installed plugins, describe one, or check them."""
+    from personfit.registry import KINDS, registry
+
+    kinds = list(KINDS) if name is None else [kind for kind in KINDS if kind == name.casefold()]
+    entries = [entry for kind in kinds for entry in registry.entries(kind)]
+    if name is not None and not kinds:
+        entries = registry.find_anywhere(name)
+    if check:
+        _check(entries)
+    elif kinds:
+        _list(entries)
+    else:
+        print("\n\n".join(map(_description, entries)))
+
+
+def _list(entries: list["Entry"]) -> None:
+    from personfit.registry import registry
+    from personfit.registry.manager import BUILT_IN
+
+    for at, entry in enumerate(entries):
+        if not at or entry.kind != entries[at - 1].kind:
+            print("\n" * bool(at) + entry.kind.capitalize())
+        try:
+            plugin = registry.load(entry)
+            traits = getattr(plugin, "traits", None)
+            about = traits.label if traits else (plugin.__doc__ or "").partition("\n")[0]
+            about += f"; misfit is {traits.tail}" if traits and hasattr(traits, "tail") else ""
+        except PersonFitError as error:
+            about = f"BROKEN. {error}"
+        origin = (
+            "" if entry.distribution == BUILT_IN else f" [{entry.distribution} {entry.version}]"
+        )
+        print(f"  {registry.shortest_name(entry):<19} {about}{origin}")
+
+
+def _check(entries: list["Entry"]) -> None:
+    from personfit.registry.conformance import check_plugin
+
+    failed = 0
+    for entry in entries:
+        try:
+            passed = check_plugin(entry.qualified, entry.kind)
+            print(
+                f"ok      {entry.kind:<12}{entry.qualified} ({len(passed)} checks)"
+                if passed
+                else f"loads   {entry.kind:<12}{entry.qualified}"
+            )
+        except PersonFitError as error:
+            failed += 1
+            print(f"FAILED  {entry.kind:<12}{error}")
+    if failed:
+        raise PersonFitError(f"{failed} of {len(entries)} plugins failed their checks.")
+    print(f"All {len(entries)} plugins pass.")
+
+
+def _description(entry: "Entry") -> str:
+    from personfit.registry import KINDS, registry
+
+    plugin = registry.load(entry)
+    traits: Any = getattr(plugin, "traits", None)
+    facts = {"kind": KINDS[entry.kind].noun, "package": f"{entry.distribution} {entry.version}"}
+    declared = attrs.asdict(traits, recurse=False) if traits else {}
+    facts["source"] = declared.pop("citation", "")
+    for key, value in declared.items():
+        if key not in ("label", "summaries", "example"):
+            listed = isinstance(value, tuple)
+            facts[key] = ", ".join(getattr(v, "name", v) for v in value) if listed else str(value)
+    options = attrs.fields(plugin) if inspect.isclass(plugin) and attrs.has(plugin) else ()
+    facts["options"] = (
+        ", ".join(
+            f"{each.name} (required)"
+            if each.default is attrs.NOTHING
+            else f"{each.name} = {each.default!r}"
+            for each in options
+        )
+        or "none"
+    )
+    facts["code"] = getattr(entry.target, "value", "")
+    lines = [f"  {key:<17} {value}" for key, value in facts.items() if value not in ("", "None")]
+    title = f"{entry.name}: {traits.label}" if traits else entry.name
+    return "\n".join([title, "", inspect.getdoc(plugin) or "", "", *lines])

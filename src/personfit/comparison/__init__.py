@@ -1,0 +1,1 @@
+"""Compares test forms or groups by person fit."""

@@ -1,0 +1,97 @@
+"""Puts the groups on one scale through their common items, as far as those reach."""
+
+from collections.abc import Iterator
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from personfit.coding import Coded
+from personfit.comparison.mantel_haenszel import items_taken
+from personfit.core import Codes, DataError, Finding, Ints, Responses
+from personfit.core.arrays import MISSING
+from personfit.core.errors import listing
+from personfit.groups import Groups
+
+_FEWEST_FOR_OWN_ITEMS = 30
+
+
+@attrs.frozen(eq=False)
+class Scale:
+    """Groups that common items join, with their responses."""
+
+    groups: list[int]
+    rows: Ints
+    coded: Coded
+
+
+def link(
+    coded: Coded, codes: Codes, groups: Groups, dif: pd.DataFrame
+) -> tuple[list[Scale], list[Finding]]:
+    """An item in class C stays in the focal group's test, as an item of its own."""
+    from scipy.sparse.csgraph import connected_components
+
+    names, answers = list(coded.responses.names), list(coded.answers)
+    unlinked = dif[dif["ets_class"] == "C"]
+    codes = np.pad(codes, ((0, 0), (0, len(unlinked))), constant_values=MISSING)
+    for item, focal in zip(unlinked.index, unlinked["focal"], strict=True):
+        at, members = names.index(item), groups.numbers == groups.names.index(focal)
+        codes[members, len(names)], codes[members, at] = codes[members, at], MISSING
+        names.append(f"{item} [{focal}]")
+        answers.append(answers[at])
+    taken = items_taken(codes, groups)
+    _require_persons_for_own_items(taken, groups)
+    shared = taken.astype(int) @ taken.T
+    count, scale_of = connected_components(shared, directed=False)
+    scales = []
+    for number in range(count):
+        joined = np.flatnonzero(scale_of == number)
+        rows = np.flatnonzero(np.isin(groups.numbers, joined))
+        scales.append(Scale(joined.tolist(), rows, _in_use(coded, codes[rows], names, answers)))
+    modelled = {name for scale in scales for name in scale.coded.responses.names}
+    constant = [name for name in names if name not in modelled]
+    return scales, list(
+        _findings(unlinked, constant, count, (taken & (taken.sum(axis=0) > 1)).sum(axis=1))
+    )
+
+
+def _require_persons_for_own_items(taken: Ints, groups: Groups) -> None:
+    sizes = np.bincount(groups.numbers[groups.numbers >= 0])
+    thin = sizes @ taken < _FEWEST_FOR_OWN_ITEMS
+    for name, size, own in zip(groups.names, sizes, taken, strict=True):
+        if (count := int((own & thin).sum())) > own.sum() / 4:
+            raise DataError(
+                f"The group {name!r} has {size} persons, too few to calibrate the {count} items "
+                f"that only it took. That needs at least {_FEWEST_FOR_OWN_ITEMS}."
+            )
+
+
+def _in_use(coded: Coded, codes: Codes, names: list[str], answers: list[tuple[int, ...]]) -> Coded:
+    """Without the items and categories that these persons leave unused."""
+    responses = Responses.from_codes(codes, names, coded.responses.block_cells)
+    used = responses.counts > 0
+    items = np.flatnonzero(used.sum(axis=1) > 1)
+    if len(items) < 2:
+        raise DataError("In one group fewer than two items vary, which is too few for any model.")
+    kept = tuple(tuple(answers[at][code] for code in np.flatnonzero(used[at])) for at in items)
+    recoded = responses.recoded(items, (np.cumsum(used[items], axis=1) - 1).astype(np.int8))
+    return attrs.evolve(coded, responses=recoded, answers=kept)
+
+
+def _findings(
+    unlinked: pd.DataFrame, constant: list[str], scales: int, links: Ints
+) -> Iterator[Finding]:
+    if len(unlinked):
+        items = tuple(unlinked.index.unique())
+        message = f"Dropped from the link for large DIF (class C), and calibrated for each group: {listing(items, 20)}."
+        yield Finding("warning", message, items, urgent=True)
+    if constant:
+        message = f"Left out of the model, as the answers do not vary: {listing(constant, 20)}."
+        yield Finding("warning", message, tuple(constant), exclude=True)
+    if scales > 1:
+        message = "No common items join all the groups, so their scales are not linked."
+        yield Finding("warning", message, urgent=True)
+    elif links.min() < 4:
+        yield Finding(
+            "warning", f"The link is weak: one group has only {links.min()} common items."
+        )

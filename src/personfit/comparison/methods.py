@@ -1,0 +1,76 @@
+"""The two methods of comparison, as data."""
+
+from collections.abc import Callable
+from math import log
+from typing import Any
+
+import attrs
+
+from personfit.comparison.contrasts import Contrast, Share, allowing_for_simulation, two_proportions
+from personfit.component import Component
+from personfit.core import Beta, LogNormal, Normal
+from personfit.models import is_auto
+from personfit.settings import Comparison
+
+
+@attrs.frozen(kw_only=True)
+class Method:
+    name: str
+    statistic: Component
+    symbol: str
+    own_abilities: bool
+    """Whether each group has its own ability distribution, rather than all sharing one."""
+    tests_extremes: bool
+    draws: Callable[[int], int]
+    """How many persons to simulate for a group of a given size."""
+    contrast: Callable[[Share, Share, float], Contrast]
+    scaling: float = 1.0
+    model: Any = "auto"
+    priors: Any = "default"
+    calibrator: Component | None = None
+
+    def modelling(self, settings: Comparison) -> Comparison:
+        """The settings, with this method's choices where the user made none."""
+        return attrs.evolve(
+            settings,
+            model=self.model if is_auto(settings.model) else settings.model,
+            priors=self.priors if settings.priors == "default" else settings.priors,
+            calibrator=settings.calibrator or (None if settings.robust else self.calibrator),
+        )
+
+
+def _many_more(persons: int) -> int:
+    return min(max(40_000, 5 * persons), 400_000)
+
+
+def _as_many(persons: int) -> int:
+    return max(persons, 200)
+
+
+_ADJUSTED = Method(
+    name="adjusted",
+    statistic=Component("lz_star"),
+    symbol="lz*",
+    own_abilities=True,
+    tests_extremes=False,
+    draws=_many_more,
+    contrast=allowing_for_simulation,
+)
+_SEO_HAO = Method(
+    name="seo-hao",
+    statistic=Component("lz"),
+    symbol="lz",
+    own_abilities=False,
+    tests_extremes=True,
+    draws=_as_many,
+    contrast=two_proportions,
+    scaling=1.7,
+    model="3pl+grm",
+    priors={
+        "a": LogNormal(log(1.7), 0.5, floating=True),
+        "b": Normal(0, 2, floating=True),
+        "c": Beta(5, 17, floating=True),
+    },
+    calibrator=Component("mml", {"nodes": 100}),
+)
+METHODS = {method.name: method for method in (_ADJUSTED, _SEO_HAO)}

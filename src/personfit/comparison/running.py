@@ -1,0 +1,151 @@
+"""A comparison from start to end: read, check, link, calibrate, score."""
+
+from collections.abc import Iterator
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from personfit.analysis import check_fit, load_dataset, make_setting
+from personfit.coding import code
+from personfit.comparison.detect import detect_value
+from personfit.comparison.forms import as_forms, read_forms
+from personfit.comparison.group_fit import MIN_ITEMS, GroupFit, fit_group
+from personfit.comparison.item_fit import item_fit_table
+from personfit.comparison.linking import link
+from personfit.comparison.mantel_haenszel import dif_table
+from personfit.comparison.methods import METHODS
+from personfit.comparison.result import Compared
+from personfit.core import Codes, DataError, Finding, SettingsError
+from personfit.core.errors import listing
+from personfit.core.progress import track
+from personfit.dataset import Dataset
+from personfit.fitting import Recipe, choose_model
+from personfit.groups import Groups, read_groups
+from personfit.inference import q_values
+from personfit.item_table import to_table
+from personfit.plan import MAP
+from personfit.runners import open_runner
+from personfit.settings import Comparison, Pipeline
+
+MOST_GROUPS = 50
+_MOST_ITEMS_FOR_DETECT, _MOST_PERSONS_FOR_DETECT = 250, 50_000
+_SEVERAL_DIMENSIONS = 0.4
+
+
+def run_comparison(pipeline: Pipeline) -> Compared:
+    settings = pipeline.compare
+    assert settings is not None
+    method = METHODS[settings.method]
+    recipe = Recipe.of(method.modelling(settings))
+    dataset, groups = _read(pipeline, settings)
+    coded = code(dataset, settings)
+    codes = coded.responses.dense()
+    _require_answers(codes, groups)
+    dif = dif_table(codes, coded.responses.names, groups)
+    scales, findings = link(coded, codes, groups, dif)
+    fits: dict[int, GroupFit] = {}
+    items, item_fit, models = [], [], []
+    with open_runner(pipeline.execution) as runner:
+        for scale in scales:
+            responses = scale.coded.responses.run_by(runner)
+            numbers = np.searchsorted(scale.groups, groups.numbers[scale.rows])
+            working = attrs.evolve(scale.coded, responses=responses)
+            fit = choose_model(
+                working, recipe, numbers if method.own_abilities else None
+            ).calibration
+            findings += check_fit(scale.coded, fit)
+            setting, answers = make_setting(scale.coded, fit), []
+            for at, group in enumerate(
+                track(scale.groups, "Scoring the groups", len(scale.groups))
+            ):
+                own, latent = (
+                    responses.select(numbers == at),
+                    fit.latents[at * method.own_abilities],
+                )
+                seed = settings.seed * MOST_GROUPS + group
+                fits[group] = fit_group(
+                    own, scale.rows[numbers == at], setting, latent, method, seed
+                )
+                answers.append((own.dense(), latent))
+            items.append(to_table(fit.bank, answers=scale.coded.answers))
+            item_fit.append(item_fit_table(fit.bank, answers))
+            models.append(fit.bank.model_name)
+        dimensions = [_detect(codes[groups.numbers == g], settings.seed) for g in sorted(fits)]
+    by_name = {name: fits[group] for group, name in enumerate(groups.names)}
+    if empty := [name for name, own in by_name.items() if own.tested.empty]:
+        raise DataError(f"Nobody in the group {listing(empty)} has a score that can be tested.")
+    detect, all_item_fit = pd.Series(dimensions, groups.names), pd.concat(item_fit)
+    findings = [*coded.findings, *findings, *_findings(groups, detect, all_item_fit)]
+    used = ("statistics", method.statistic), ("abilities", MAP), ("calibrators", recipe.component)
+    return Compared(
+        pipeline=pipeline,
+        method=method,
+        dataset=dataset,
+        fits=by_name,
+        linked=len(scales) == 1,
+        model=" and ".join(dict.fromkeys(models)),
+        items=pd.concat(items),
+        dif=dif,
+        detect=detect,
+        item_fit=all_item_fit,
+        findings=tuple(sorted(dict.fromkeys(findings), key=lambda found: not found.urgent)),
+        components=(*used, *recipe.models_used(models)),
+    )
+
+
+def _read(pipeline: Pipeline, settings: Comparison) -> tuple[Dataset, Groups]:
+    cells = pipeline.execution.block_cells
+    if (settings.group is None) == (settings.forms is None):
+        raise SettingsError("Name the --group column, or give one file for each form.")
+    if settings.forms is None:
+        column = settings.group if isinstance(settings.group, str) else None
+        dataset = load_dataset(pipeline.source, cells, column)
+        groups = read_groups(settings.group, dataset, settings.reference)
+    elif forms := as_forms(settings.forms):
+        dataset, groups = read_forms(forms, pipeline.source, settings.reference, cells)
+    else:
+        raise SettingsError("`forms` is a table of each form's name and file.")
+    if not 2 <= len(groups.names) <= MOST_GROUPS:
+        raise DataError(
+            f"A comparison takes 2 to {MOST_GROUPS} groups, not {len(groups.names):,} "
+            f"({listing(groups.names, 3)}). For many sites, use analyze --by."
+        )
+    return dataset, groups
+
+
+def _require_answers(codes: Codes, groups: Groups) -> None:
+    enough = np.unique(groups.numbers[(codes >= 0).sum(axis=1) >= MIN_ITEMS])
+    if silent := [name for number, name in enumerate(groups.names) if number not in enough]:
+        raise DataError(
+            f"Nobody in the group {listing(silent)} answered {MIN_ITEMS} items or more."
+        )
+
+
+def _detect(codes: Codes, seed: int) -> float:
+    codes = codes[:: 1 + len(codes) // _MOST_PERSONS_FOR_DETECT, (codes >= 0).any(axis=0)]
+    return (
+        detect_value(codes, None, seed)[0] if codes.shape[1] <= _MOST_ITEMS_FOR_DETECT else np.nan
+    )
+
+
+def _findings(
+    groups: Groups, detect: "pd.Series[float]", item_fit: pd.DataFrame
+) -> Iterator[Finding]:
+    if count := int((groups.numbers < 0).sum()):
+        yield Finding(
+            "warning",
+            f"Persons with no group are in no rate: {count:,}, first in data row {int(groups.numbers.argmin()) + 1}.",
+        )
+    if len(several := detect.index[detect > _SEVERAL_DIMENSIONS]):
+        yield Finding("warning", f"DETECT suggests more than one dimension for {listing(several)}.")
+    if len(unchecked := detect.index[detect.isna()]):
+        yield Finding(
+            "note",
+            f"No DETECT for {listing(unchecked)}: it needs about 100 persons with the same items, and {_MOST_ITEMS_FOR_DETECT} items at most.",
+        )
+    if len(poor := item_fit.index[q_values(item_fit["p_value"].to_numpy()) <= 0.05]):
+        yield Finding(
+            "note",
+            f"S-X² finds misfit in {listing(poor)}. In large samples it finds slight misfit too.",
+        )
