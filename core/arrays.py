@@ -3,6 +3,7 @@
 An array with one row stands for a row that all persons share.
 """
 
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -30,7 +31,12 @@ def dot(left: Floats, right: Floats) -> Floats:
 
 def total(values: Floats) -> Floats:
     """Each person's sum over their items (a matrix product is faster than `sum`)."""
-    return values @ np.ones(values.shape[-1])
+    return values @ _ones(values.shape[-1])
+
+
+@cache
+def _ones(length: int) -> Floats:
+    return np.ones(length)
 
 
 def centred(values: Floats) -> Floats:
@@ -70,7 +76,7 @@ def logistic_pair(slope: Floats | float, theta: Floats, location: Floats) -> tup
     """(1 - s, s) for s = logistic(slope (theta - location)), both precise in the tails."""
     odds_against = location - theta
     odds_against *= slope
-    np.exp(np.clip(odds_against, -300, 300, out=odds_against), out=odds_against)
+    np.exp(odds_against.clip(-300, 300, out=odds_against), out=odds_against)
     rising = odds_against + 1
     np.divide(1, rising, out=rising)
     odds_against *= rising

@@ -46,6 +46,7 @@ class Block:
         self.n_persons, self.n_items = sheet.codes.shape
         self.finite: Bools = read_only(np.isfinite(theta))
         """Whose ability is finite. The engine blanks the others' model-based values."""
+        self.all_finite = bool(self.finite.all())
         self.theta: Floats = read_only(np.where(self.finite, theta, 0.0))
         self.binary: bool = setting.bank.width == 2
         """Whether every item of the test has two categories."""

@@ -129,8 +129,11 @@ def evaluate(statistic: FitStatistic, block: Block) -> Floats:
 
 
 def blanked(values: Floats, statistic: FitStatistic, block: Block) -> Floats:
-    if np.shape(values) != (block.n_persons,):
-        raise ValueError(f"it returned the shape {np.shape(values)}, not one value for each person")
+    values = np.asarray(values)
+    if values.shape != (block.n_persons,):
+        raise ValueError(f"it returned the shape {values.shape}, not one value for each person")
+    if block.all_finite and values.dtype == float and np.isfinite(values.sum()):
+        return values
     defined = np.isfinite(values)
     if "model" in statistic.traits.needs:
         defined &= block.finite

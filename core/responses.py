@@ -164,7 +164,9 @@ class Responses:
             return self
         share = _SAMPLE_ROWS / self.n_persons
         # Multiples of the golden ratio cannot fall in step with interleaved groups or forms.
-        chunks = self._gather(lambda rows: np.modf(rows * _GOLDEN)[0] < share, _SAMPLE_ROWS // 2)
+        chunks = self._gather(
+            lambda rows: rows * _GOLDEN - np.floor(rows * _GOLDEN) < share, _SAMPLE_ROWS // 2
+        )
         return self._derived(self.names, chunks)
 
     @cached_property

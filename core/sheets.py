@@ -15,7 +15,7 @@ from personfit.core.arrays import MISSING, Bools, Codes, Floats, Ints, rows_of
 
 CHUNK_ROWS = 8192
 # Large enough to outweigh NumPy's call overhead, small enough to stay in the CPU cache.
-BLOCK_CELLS = 125_000
+BLOCK_CELLS = 250_000
 # Below this share of answered items a sparse product beats a dense one.
 _SPARSE_BELOW = 0.2
 
@@ -25,7 +25,7 @@ class Sheet:
     """Persons with equally many answers."""
 
     rows: Ints
-    """Each person's position in the chunk."""
+    """Each person's position in the chunk, ascending."""
     columns: Ints
     """The item behind each cell, ascending; one row if all answered the same items."""
     codes: Codes
@@ -39,6 +39,12 @@ class Sheet:
     @property
     def shared(self) -> bool:
         return len(self.columns) == 1
+
+    @property
+    def places(self) -> Ints | slice:
+        """`rows`, as a slice where they are consecutive, which indexes faster."""
+        first, last = self.rows[[0, -1]].tolist()
+        return slice(first, last + 1) if last - first + 1 == len(self.rows) else self.rows
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -54,8 +60,11 @@ class Sheet:
 
     def item_sums(self, values: Floats, n_items: int) -> Floats:
         """Each item's sum of `values` over the persons who answered it."""
-        values = np.broadcast_to(values, self.codes.shape)
-        cells = np.ones(len(self)) @ values if self.shared else values.ravel()
+        if self.shared:
+            sums = np.full(len(values), len(self) / len(values)) @ values
+            cells = np.broadcast_to(sums, self.columns.shape[1])
+        else:
+            cells = np.broadcast_to(values, self.codes.shape).ravel()
         return np.bincount(self.columns.ravel(), cells, n_items).astype(float, copy=False)
 
     def category_counts(self, n_items: int, n_categories: int) -> Ints:
@@ -98,14 +107,17 @@ class Indicators:
                 (np.ones(cells.size), cells.ravel(), starts), shape=(n_persons, size)
             )
 
-    def person_sums(self, table: Floats) -> Floats:
-        """(persons, nodes): the sum of the table's entries for the categories chosen."""
+    def person_sums(self, table: Floats, by_node: bool = False) -> Floats:
+        """(persons, nodes): the sum of the table's entries for the categories chosen.
+
+        With `by_node` it lies in memory node by node, which suits sums and maxima over nodes.
+        """
         if self._columns is None:
             flat = table.reshape(-1, table.shape[-1])
         else:
             wrong, right = table[:, self._columns]
             flat = np.vstack([right - wrong, wrong.sum(axis=0)])
-        sums: Floats = self._matrix @ flat
+        sums: Floats = (flat.T @ self._matrix.T).T if by_node else self._matrix @ flat
         return sums
 
     def category_sums(self, weights: Floats) -> Floats:

@@ -14,7 +14,8 @@ from personfit.core.arrays import TINY, Floats, Ints, dot, rows_of, total
 from personfit.core.bank import ItemBank, Latent
 from personfit.core.sheets import Indicators, Sheet
 
-_TOLERANCE = 1e-7
+# A step this small ends the search. The first has the grid's curvature, which is good to 1e-3.
+_FIRST_TOLERANCE, _TOLERANCE = 5e-5, 1e-7
 _MAX_STEPS = 60
 # Steps of 0.22 at the centre that widen to reach 40, where every curve is flat.
 _OFFSETS = np.sinh(np.linspace(-1, 1, 61) * 2.9) * 2.3
@@ -99,7 +100,7 @@ def _solve(sheet: Sheet, bank: ItemBank, objective: Objective, weights: Floats |
             se[active] = information**-0.5
         proposal = np.where((proposal >= low) & (proposal <= high), proposal, (low + high) / 2)
         theta[active] = proposal
-        going = np.abs(proposal - point) > _TOLERANCE
+        going = np.abs(proposal - point) > (_TOLERANCE if step else _FIRST_TOLERANCE)
         active, low, high = active[going], low[going], high[going]
         last_point, last_slope, point = point[going], slope[going], proposal[going]
     return Abilities(theta, se)
@@ -153,8 +154,8 @@ def _interpolated_peak(
     grid: Floats, height: Floats, persons: Ints, peak: Ints
 ) -> tuple[Floats, Floats]:
     """The top of a polynomial through the heights around `peak`, and its curvature there."""
-    nearby = height[persons[:, None], _NEIGHBOURS[peak]]
-    coefficients = np.einsum("pcn,pn->cp", _TO_COEFFICIENTS[peak], nearby)
+    nearby = height.take(persons[:, None] * len(grid) + _NEIGHBOURS.take(peak, axis=0))
+    coefficients = np.einsum("pcn,pn->cp", _TO_COEFFICIENTS.take(peak, axis=0), nearby, order="C")
     low, high = grid[peak - 1] - grid[peak], grid[peak + 1] - grid[peak]
     shift = curvature = np.zeros(len(persons))
     for _ in range(3):

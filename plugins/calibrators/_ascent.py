@@ -23,6 +23,8 @@ class Surface(NamedTuple):
     gradient: Floats
     newton: Callable[[Floats], Floats]
     """Multiplies by an approximation to the inverse of the information matrix."""
+    bend: Callable[[], Floats] | None = None
+    """A correction to the step, for where the ridge is not straight."""
 
 
 class Summit(NamedTuple):
@@ -79,6 +81,10 @@ def _line_search(
     move = np.clip(direction, -_LONGEST_MOVE, _LONGEST_MOVE)
     if here.gradient @ move < 0.5 * (here.gradient @ direction):
         move = direction * _LONGEST_MOVE / np.abs(direction).max()
+    if here.bend is not None:
+        bent = move + here.bend()
+        if (there := survey(point + bent)) and there.height > here.height:
+            return bent, there
     rounding = 1e-14 * abs(here.height)
     for _ in range(20):
         there = survey(point + move)

@@ -15,6 +15,7 @@ from personfit.core.parameters import INTERCEPT
 from personfit.core.priors import Prior
 
 _STEP = 1e-5
+_M_STEPS = 8
 
 
 class Derivatives(NamedTuple):
@@ -91,6 +92,31 @@ class Coordinates:
             np.einsum("ipkn,kin->ipn", scores, slope * persons),
             (slope**2 / np.maximum(probability, TINY) * persons).sum(axis=(0, 1)),
         )
+
+    def bend(self, point: Floats, nodes: Floats, counts: Floats) -> Floats:
+        """What a full M-step adds to its first Newton step.
+
+        A weakly identified item climbs a curved ridge, and here that takes no pass over the data.
+        """
+
+        def heights(at: Floats) -> Floats:
+            item = {name: values[:, None] for name, values in self._values(at).items()}
+            logs = np.log(np.maximum(next(iter(self.family.model.curves(nodes, item))), TINY))
+            sums: Floats = np.einsum("kin,kin->i", logs, counts) + self._log_prior(at, point)
+            return sums
+
+        here, height, straight = point.copy(), heights(point), None
+        for _ in range(_M_STEPS):
+            gradient, information, *_ = self.derivatives(here, nodes, counts)
+            step = np.linalg.solve(information, gradient[..., None])[..., 0]
+            straight = point + step if straight is None else straight
+            going = np.vecdot(gradient, step) > 1e-3
+            if not going.any():
+                break
+            # A full step may dip off the ridge, and the next one returns to it.
+            here += step / np.maximum(np.abs(step).max(axis=1, keepdims=True), 1)
+        gained = (heights(here) > height) & (here != point).any(axis=1)
+        return np.where(gained[:, None], here - np.asarray(straight), 0)
 
     def _bounded(self) -> Floats:
         logs = [self._slope] if self._log_slope else []

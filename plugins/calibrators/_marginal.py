@@ -41,7 +41,8 @@ def fit(
     for _ in range(6):
         layouts = [Layout(population, population.nodes(answered)) for population in populations]
         likelihood = _Likelihood(responses, layouts)
-        summit = ascend(likelihood.survey, likelihood.start(np.asarray(shares)), tolerance)
+        with np.errstate(all="ignore"):
+            summit = ascend(likelihood.survey, likelihood.start(np.asarray(shares)), tolerance)
         populations, shares = likelihood.state(summit.point)
         steps += summit.steps
         pairs = zip(populations, layouts, strict=True)
@@ -81,7 +82,6 @@ class _Likelihood:
     def log_prior(self, point: Floats) -> float:
         return sum(map(Layout.log_prior, self._layouts, np.split(point, self._cuts)))
 
-    @np.errstate(all="ignore")
     def survey(self, point: Floats) -> Surface | None:
         populations, shares = self.state(point)
         tables, weights = [], []
@@ -117,7 +117,13 @@ class _Likelihood:
         gradient = np.concatenate([*gradients, excess])
         if not np.isfinite(gradient).all():
             return None
-        return Surface(loglik + log_prior, gradient, newton)
+
+        def bend() -> Floats:
+            own = np.split(point, self._cuts), np.split(counts, self._node_cuts, axis=2)
+            return np.concatenate([*map(Layout.bend, self._layouts, *own), np.zeros(len(excess))])
+
+        passes_are_dear = self._responses.sample is not self._responses
+        return Surface(loglik + log_prior, gradient, newton, bend if passes_are_dear else None)
 
 
 def _expected_counts(
@@ -128,7 +134,7 @@ def _expected_counts(
     for sheet in chunk.sheets:
         answers = Indicators(sheet, *table.shape[:2])
         groups = None if chunk.groups is None or len(mass) == 1 else chunk.groups[sheet.rows]
-        posterior = answers.person_sums(table)
+        posterior = answers.person_sums(table, by_node=True)
         posterior += log_weights[0 if groups is None else groups]
         top = posterior.max(axis=1)
         posterior -= top[:, None]

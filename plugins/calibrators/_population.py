@@ -124,6 +124,14 @@ class Layout:
 
         return np.concatenate([*(part.gradient.ravel() for part in parts), gradient]), newton
 
+    def bend(self, point: Floats, counts: Floats) -> Floats:
+        items, free = self._split(point)
+        bends = [
+            each.bend(at, self.nodes, counts[: each.family.n_categories, each.family.items]).ravel()
+            for each, at in zip(self._families, items, strict=True)
+        ]
+        return np.concatenate([*bends, np.zeros(len(free))])
+
     def _latent_terms(self, now: Population, mass: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         """As `Derivatives`, for the free means and spreads taken as one more item."""
         sd = np.array([[latent.sd] for latent in now.latents])

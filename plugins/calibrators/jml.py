@@ -80,6 +80,6 @@ def _profile_sums(bank: ItemBank, chunk: Chunk) -> tuple[Floats, Floats]:
             x = sheet.codes.astype(float)
             overall += safe_log(x * right + (1 - x) * wrong).sum(), theta.sum(), len(theta)
             by_item += [
-                sheet.item_sums(v, len(bank)) for v in (x, right, right * wrong, np.ones(1))
+                sheet.item_sums(v, len(bank)) for v in (x, right, right * wrong, np.ones((1, 1)))
             ]
     return overall, by_item

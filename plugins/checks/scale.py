@@ -13,11 +13,11 @@ import numpy as np
 from personfit.core import Calibration, Evidence, Finding, Floats, ItemBank, Responses, hookimpl
 from personfit.core.solver import log_likelihood, search_grid
 
-_STRETCHES = np.array([1, 0.85, 1.2, 0.01, 0.3, 0.45, 0.59, 0.7, 1.45, 1.7, 2.2, 2.9])
-_TOLERATED = 3
+_STRETCHES = np.array([1, 0.85, 1.2, 0.7, 1.45, 0.01, 0.3, 0.45, 0.59, 1.7, 2.2, 2.9])
+_TOLERATED, _NEAREST = 3, 5
 _LEAST_SHARE = 0.45
 _DECISIVE = 5.0
-_PERSONS = 2000
+_PERSONS = 1000
 
 
 @hookimpl
@@ -29,10 +29,12 @@ def personfit_check_fit(
     sample = responses.sample
     if (stride := sample.n_persons // _PERSONS) > 1:
         sample = sample.select(np.arange(sample.n_persons) % stride == 0)
-    logliks = np.array([_person_logliks(sample, _stretched(fit.bank, by)) for by in _STRETCHES])
-    best = int(logliks.sum(axis=1).argmax())
-    if best < _TOLERATED:
-        return
+    tried: list[Floats] = []
+    for stretches in (_STRETCHES[:_NEAREST], _STRETCHES[_NEAREST:]):
+        tried += [_person_logliks(sample, _stretched(fit.bank, by)) for by in stretches]
+        logliks = np.array(tried)
+        if (best := int(logliks.sum(axis=1).argmax())) < _TOLERATED:
+            return
     likelihoods = np.exp(logliks - logliks.max(axis=0)) + 1e-200
     if _mixture_loglik(likelihoods, 0) - _mixture_loglik(likelihoods, _LEAST_SHARE) > _DECISIVE:
         if _STRETCHES[best] < 0.4:

@@ -11,8 +11,9 @@ from personfit.plugins.statistics._residuals import Weights, z_score
 def probability_sums(block: Block) -> Floats:
     """For each item: the persons with a finite ability, then their summed chance of each score."""
     counted = block.finite[:, None].astype(float)
-    chances = [P if block.finite.all() else P * counted for P in block.probabilities[1:]]
-    return np.stack([block.item_sums(values) for values in (counted, *chances)])
+    chances = [P if block.all_finite else P * counted for P in block.probabilities[1:]]
+    persons = np.ones((1, 1)) if block.all_finite else counted
+    return np.stack([block.item_sums(values) for values in (persons, *chances)])
 
 
 @intermediate

@@ -15,9 +15,9 @@ def _membership(block: Block) -> Floats:
 def subset_sums(block: Block, values: Floats) -> Floats:
     """(subsets, persons)."""
     member = _membership(block)
-    sums: Floats = (
-        member[0].T @ values.T if len(member) == 1 else (values[:, None] @ member)[:, 0].T
-    )
+    if len(member) == 1:
+        return np.stack([values @ column for column in member[0].T])
+    sums: Floats = (values[:, None] @ member)[:, 0].T
     return sums
 
 

@@ -46,7 +46,10 @@ def _totals(points: Ints, chunk: Chunk) -> Ints:
     as_given = (points == np.arange(points.shape[1])).all()
     for sheet in chunk.sheets:
         earned = sheet.codes if as_given else points[sheet.columns, sheet.codes]
-        totals[0, sheet.rows], totals[1, sheet.rows] = earned.sum(axis=1), sheet.codes.shape[1]
+        totals[0, sheet.rows], totals[1, sheet.rows] = (
+            earned.sum(axis=1, dtype=np.int32),
+            sheet.codes.shape[1],
+        )
     return totals
 
 

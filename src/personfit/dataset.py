@@ -77,7 +77,7 @@ def _rebatched(
         while first < len(codes):
             rows = slice(first, first + room)
             frames.append(frame.iloc[rows])
-            parts.append(codes[rows])
+            parts.append(np.ascontiguousarray(codes[rows]))
             first, room = first + len(parts[-1]), room - len(parts[-1])
             if room == 0:
                 yield pd.concat(frames), np.concatenate(parts)
@@ -93,5 +93,5 @@ def beside_labels(labels: pd.DataFrame, values: dict[str, Any]) -> pd.DataFrame:
         shown = str(name)
         while shown in (*values, *carried, "id") or (shown != name and shown in labels):
             shown = f"input_{shown}"
-        carried[shown] = column.array
-    return pd.DataFrame({**carried, **values}, labels.index)
+        carried[shown] = column.array.copy()
+    return pd.DataFrame({**carried, **values}, labels.index, copy=False)

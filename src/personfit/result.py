@@ -83,7 +83,7 @@ class Result:
     @cached_property
     def persons(self) -> pd.DataFrame:
         """Every input row, in order. `batches` gives the same without holding it all."""
-        return pd.concat(self.batches())
+        return self._frame(range(len(self.columns)))
 
     @cached_property
     def items(self) -> pd.DataFrame:
@@ -120,13 +120,13 @@ class Result:
 
     def batches(self) -> Iterator[pd.DataFrame]:
         """The rows of `persons`, a few thousand at a time."""
-        return map(self._batch, range(len(self.columns)))
+        return (self._frame(range(number, number + 1)) for number in range(len(self.columns)))
 
     def persons_at(self, rows: Sequence[int]) -> pd.DataFrame:
         """Some rows of `persons`, by position."""
         order = np.argsort(rows)
         chunk, place = np.divmod(np.asarray(rows)[order], CHUNK_ROWS)
-        parts = [self._batch(number).iloc[place[chunk == number]] for number in np.unique(chunk)]
+        parts = [self._frame(range(n, n + 1)).iloc[place[chunk == n]] for n in np.unique(chunk)]
         return pd.concat(parts).iloc[np.argsort(order)]
 
     def case(self, person: Any) -> "Case":
@@ -197,15 +197,22 @@ class Result:
         """A chunk in which nobody answered has only theta and its error."""
         return list(next((each for each in self.columns if len(each) > 2), self.columns[0]))
 
-    def _batch(self, number: int) -> pd.DataFrame:
-        labels, columns = self.dataset.labels[number], self.columns[number]
-        rows = slice(number * CHUNK_ROWS, (number + 1) * CHUNK_ROWS)
-        score, answered = self.coded.totals(number)
+    def _frame(self, chunks: range) -> pd.DataFrame:
+        rows = slice(chunks.start * CHUNK_ROWS, chunks.stop * CHUNK_ROWS)
+        labels = pd.concat([self.dataset.labels[number] for number in chunks])
+        score, answered = np.concatenate(list(map(self.coded.totals, chunks)), axis=1)
+        table = np.empty((len(self._column_names), len(labels)))
+        for at, number in enumerate(chunks):
+            columns = self.columns[number]
+            for row, name in zip(table, self._column_names, strict=True):
+                row[at * CHUNK_ROWS : (at + 1) * CHUNK_ROWS] = columns.get(name, np.nan)
         values: dict[str, Any] = {"score": score, "answered": answered}
-        values |= {name: columns.get(name, np.nan) for name in self._column_names}
-        values |= {key: getattr(self.verdicts, key)[rows] for key in ("p_value", "q_value", "flag")}
+        values |= dict(zip(self._column_names, table, strict=True))
+        values |= {
+            key: getattr(self.verdicts, key)[rows].copy() for key in ("p_value", "q_value", "flag")
+        }
         values["status"] = pd.Index(STATUSES).take(self.verdicts.status[rows]).array
-        values["note"] = self._notes(columns["theta"], answered)
+        values["note"] = self._notes(values["theta"], answered)
         return beside_labels(labels, values)
 
     def _notes(self, theta: Floats, answered: Ints) -> Any:

@@ -71,7 +71,7 @@ class Rescoring:
         return self.made_finite(Block(sheet, theta, self.setting))
 
     def made_finite(self, block: Block) -> Block:
-        if block.finite.all():
+        if block.all_finite:
             return block
         theta, rest = block.theta.copy(), block.sheet.take(~block.finite)
         theta[~block.finite] = self.fallback.estimate(rest, self.setting.bank, self.latent).theta
@@ -127,7 +127,7 @@ class Scorer:
         }
         for sheet in chunk.sheets:
             block = Block(sheet, abilities[0, sheet.rows], self.setting)
-            rows = sheet.rows
+            rows = sheet.places
             for label, values in self._columns(block, verdict):
                 if label not in columns:
                     columns[label] = np.full(chunk.n_rows, np.nan)
@@ -139,9 +139,9 @@ class Scorer:
         abilities = np.full((2, chunk.n_rows), np.nan)
         for sheet in chunk.sheets:
             if known is not None:
-                abilities[:, sheet.rows] = known[:, sheet.rows]
+                abilities[:, sheet.places] = known[:, sheet.places]
             elif self.estimator is not None:
-                abilities[:, sheet.rows] = self.estimator.estimate(
+                abilities[:, sheet.places] = self.estimator.estimate(
                     sheet, self.setting.bank, self.latent
                 )
         return abilities
@@ -149,7 +149,7 @@ class Scorer:
     def _columns(self, block: Block, verdict: dict[str, Any]) -> Iterator[tuple[str, Floats]]:
         for label, statistic in self.statistics.items():
             yield from _values(label, statistic, block)
-        status, rows = statuses(block, self.min_items), block.sheet.rows
+        status, rows = statuses(block, self.min_items), block.sheet.places
         testable = status == OK
         if self.primary is None:
             status[testable] = TESTABLE

@@ -67,6 +67,10 @@ def _as_frame(given: Any) -> pd.DataFrame:
                 f"not something with {values.ndim} dimensions."
             )
         names = [f"item{number}" for number in range(1, values.shape[1] + 1)]
+        if values.size and values.dtype.kind == "i" and not np.ma.is_masked(values):
+            # Columns of wide integers are slow to pick out of rows.
+            narrow = values.astype(np.int8)
+            values = narrow if np.array_equal(narrow, values) else values
         given = pd.DataFrame(values, columns=names, copy=False)
     frame: pd.DataFrame = given
     if frame.empty:
