@@ -8,6 +8,7 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 from tables import show
 
 import personfit as pf
@@ -38,17 +39,30 @@ def within_limits(rates, items):
     return floor <= at_05 <= 1.1 and at_01 <= 1.1 and at_001 <= 1.25 and band <= 1.25
 
 
-def main(persons=2000):
-    rows = []
-    for model, items, missing in product(MODELS, (20, 40, 100), (0, 0.1)):
-        rates = false_flags(model, items, missing, persons, 100_000 // persons)
-        passed = within_limits(rates, items)
-        rows.append(
-            {"model": model, "items": items, "missing": f"{missing:.0%}", **rates, "passes": passed}
-        )
+def table(cases):
+    """100,000 persons for each case."""
+    runs = (delayed(false_flags)(m, j, gaps, n, 100_000 // n, workers=1) for m, j, gaps, n in cases)
+    rows = [
+        {
+            "model": m,
+            "persons": n,
+            "items": j,
+            "missing": f"{gaps:.0%}",
+            **rates,
+            "passes": within_limits(rates, j),
+        }
+        for (m, j, gaps, n), rates in zip(cases, Parallel(-1)(runs), strict=True)
+    ]
     show(pd.DataFrame(rows))
     return all(row["passes"] for row in rows)
 
 
+def main():
+    passes = table(list(product(MODELS, (20, 40, 100), (0, 0.1), [5000])))
+    print("Small samples, where the data may not tell the models apart:\n")
+    table(list(product(("2pl", "3pl"), (20, 40), [0], (300, 1000))))
+    return passes
+
+
 if __name__ == "__main__":
-    sys.exit(not main(*map(int, sys.argv[1:])))
+    sys.exit(not main())

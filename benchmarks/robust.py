@@ -7,6 +7,7 @@ import sys
 from itertools import product
 
 import pandas as pd
+from joblib import Parallel, delayed
 from tables import show
 
 import personfit as pf
@@ -55,8 +56,8 @@ def main():
     cases += [(model, "the five, mixed", [FIVE], 0.25) for model in ("rasch", "2pl", "3pl")]
     cases += [(model, kind, [kind], 0.25) for model, kinds in OTHER_KINDS.items() for kind in kinds]
     rows = []
-    for model, label, kinds, share in cases:
-        row = outcome(model, kinds, share, replications=2 if len(kinds) > 1 else 4)
+    runs = (delayed(outcome)(m, k, s, replications=2 if len(k) > 1 else 4) for m, _, k, s in cases)
+    for (model, label, _, share), row in zip(cases, Parallel(-1)(runs), strict=True):
         named = {"model": model, "aberrance": label if share else "none", "share": f"{share:.0%}"}
         rows.append({**named, **row, "passes": within_limits(row, share)})
     show(pd.DataFrame(rows), 1)

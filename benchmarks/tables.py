@@ -3,6 +3,7 @@
 
 def show(frame, digits=2):
     frame = frame.reset_index() if any(frame.index.names) else frame
+    frame = frame.astype(object).fillna("")
     rows = [list(frame.columns), ["---"] * frame.shape[1]]
     rows += [
         [f"{cell:.{digits}f}" if isinstance(cell, float) else cell for cell in row]

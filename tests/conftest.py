@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from commands import pip_install
 
 import personfit as pf
 
@@ -23,3 +24,11 @@ def exam():
 @pytest.fixture(scope="session")
 def survey():
     return pf.simulate(500, 12, model="grm", seed=2)
+
+
+@pytest.fixture(scope="session")
+def extras(tmp_path_factory):
+    """A folder into which pip has installed the example plugin package."""
+    target = tmp_path_factory.mktemp("extras")
+    pip_install(target, Path(__file__).parents[1] / "examples" / "personfit-extras")
+    return target

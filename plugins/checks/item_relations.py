@@ -10,6 +10,8 @@ from personfit.core.errors import listing
 
 _Z_OF_ONE_IN_1000 = 3.09
 _FEWEST_ANSWERS = 20
+# With this few of the items each, persons get those near their ability, and correlations shrink.
+_ADAPTIVE_BELOW = 0.2
 
 
 @hookimpl
@@ -34,6 +36,7 @@ def personfit_check_responses(evidence: Evidence) -> Iterator[Finding]:
     typical = np.arctanh(min(float(np.nanmedian(np.abs(r))), 0.999))
     unrelated = (fisher * root_n < _Z_OF_ONE_IN_1000) & ((typical - fisher) * root_n > 2.33)
     unrelated &= open_to_doubt & ~opposed & (r < 0.4 * typical)
+    unrelated &= answered.mean() > _ADAPTIVE_BELOW
     unlike = _coded_unlike_the_rest(evidence)
     foreign = unrelated & unlike
 

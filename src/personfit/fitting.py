@@ -80,7 +80,8 @@ def choose_model(coded: Coded, recipe: Recipe, groups: np.ndarray | None = None)
             )
             for name, request in requests.items()
         }
-        for name, (row, hopeless) in _projected(trials, responses, recipe.priors).items():
+        projected = _projected(trials, responses, recipe.priors)
+        for name, (row, hopeless) in projected.items():
             trial = trials[name]
             requests[name] = attrs.evolve(
                 requests[name], start=trial.bank, latents=trial.latents or latents
@@ -100,7 +101,13 @@ def choose_model(coded: Coded, recipe: Recipe, groups: np.ndarray | None = None)
         )
         notes[name] = "" if fit.converged else "did not converge"
     best = _best(fits, rows, responses, recipe.priors)
-    if fits[best].converged and rows[best][2] > min(rows[n][2] for n in fits if fits[n].converged):
+    for name in set(rows) - set(fits):
+        # A sample foretells the gap between two models far better than either one's level.
+        loglik, count, bic = rows[name]
+        shift = rows[best][0] - projected[best][0][0]
+        rows[name] = loglik + shift, count, bic - 2 * shift
+    rivals = [row[2] for name, row in rows.items() if name not in fits or fits[name].converged]
+    if fits[best].converged and rows[best][2] > min(rivals):
         notes[best] = GUESSING_KEPT
     evidence = pd.DataFrame.from_dict(rows, orient="index", columns=["loglik", "parameters", "bic"])
     evidence = evidence.reindex(pd.Index(list(notes), name="model")).astype({"parameters": "Int64"})

@@ -52,6 +52,7 @@ def load_pipeline(path: Path, overrides: Mapping[str, Any]) -> Pipeline:
     if "pipeline" in data:
         check_version(data.get("version", FORMAT_VERSION))
         data, hashes = data["pipeline"], data.get("inputs", {})
+        _holder(data, ("output",)).pop("out", None)  # A repeat must not replace the original.
     for holder, key in _file_settings(data, path.parent):
         holder[key] = path.parent / Path(holder[key]).expanduser()
     for section, values in sectioned(

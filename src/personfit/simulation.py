@@ -4,6 +4,7 @@ import numbers
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from statistics import NormalDist
 
 import attrs
 import numpy as np
@@ -61,6 +62,8 @@ def simulate(settings: Simulation) -> Simulated:
         each.create("generators") for each in settings.generators
     ]
     bank = make_bank(settings)
+    for named, generator in zip(settings.generators, generators, strict=True):
+        _require_effect(named.label, generator, bank)
     rng = np.random.default_rng([settings.seed, 1])
     n = settings.persons
     if settings.abilities == "normal":
@@ -100,6 +103,17 @@ def simulate(settings: Simulation) -> Simulated:
     return Simulated(responses, to_table(bank, answers=answers_of), persons, bank, inputs)
 
 
+def _require_effect(name: str, generator: AberranceGenerator, bank: ItemBank) -> None:
+    """Otherwise persons who follow the model would be labelled aberrant."""
+    rng = np.random.default_rng(0)
+    honest = bank.draw(rng, generator.abilities(rng, rng.normal(size=200)))
+    if np.array_equal(generator.respond(rng, honest.copy(), bank), honest):
+        raise SettingsError(
+            f"The generator {name!r} changes no answer to these items. "
+            f"`personfit plugins {name}` shows which items it needs."
+        )
+
+
 def make_bank(settings: Simulation) -> ItemBank:
     if not isinstance(settings.items, numbers.Integral):
         with naming_file(settings.items):
@@ -113,7 +127,9 @@ def make_bank(settings: Simulation) -> ItemBank:
     rng = np.random.default_rng([settings.seed, 0])
     location = np.linspace(-2, 2, count).round(12)
     if settings.difficulties == "normal":
-        location = np.clip(rng.normal(0, 1, count), -2.5, 2.5)
+        # Evenly spaced quantiles, so that every test has its easy and its hard items.
+        quantiles = [NormalDist().inv_cdf((rank + 0.5) / count) for rank in range(count)]
+        location = rng.permutation(np.clip(quantiles, -2.5, 2.5))
     elif settings.difficulties == "shuffled":
         location = rng.permutation(location)
     return ItemBank(item_names(count), tuple(_families(settings, location, rng)))

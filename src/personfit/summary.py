@@ -22,7 +22,7 @@ def headline(result: Result) -> str:
             f"{found}; chance alone would give none in {1 - result.settings.alpha:.0%} of samples."
         )
     expected = result.chance_rate * tested
-    return f"{found}; chance alone would give about {expected:,.{int(expected < 10) + int(expected < 1)}f}."
+    return f"{found}; chance alone would give up to about {expected:,.{int(expected < 10) + int(expected < 1)}f}."
 
 
 def test_line(result: Result) -> str:

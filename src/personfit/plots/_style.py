@@ -4,14 +4,13 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 
 from personfit.core import Floats
 
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333")
 MARKERS = "os^Dv<>"
-MAIN, ALERT, GREY = COLOURS[0], COLOURS[1], "#6b7280"
+MAIN, ALERT, SECOND, GREY = COLOURS[0], COLOURS[1], COLOURS[4], "#6b7280"
 
 
 def prepared(ax: Axes | None, x: str = "", y: str = "") -> Axes:
@@ -34,16 +33,21 @@ def series_style(number: int) -> dict[str, Any]:
     return {"color": COLOURS[number % len(COLOURS)], "marker": MARKERS[number % len(MARKERS)]}
 
 
-def legend_above(ax: Axes, columns: int = 4) -> Axes:
+def legend_above(ax: Axes, columns: int = 4, **style: Any) -> Axes:
     if ax.get_legend_handles_labels()[0]:
         ax.legend(
-            loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, frameon=False, borderaxespad=0.2
+            loc="lower left",
+            bbox_to_anchor=(0, 1),
+            ncols=columns,
+            frameon=False,
+            borderaxespad=0.2,
+            **style,
         )
     return ax
 
 
 def as_percent(axis: Any) -> None:
-    axis.set_major_formatter(PercentFormatter(1))
+    axis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
 
 
 def bars_between(rate: Any, low: Any, high: Any) -> Floats:

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from personfit.core.errors import positions_in
 from personfit.plots._style import (
     ALERT,
-    GREY,
     MAIN,
+    SECOND,
     as_percent,
     bars_between,
     legend_above,
@@ -49,7 +49,7 @@ def fit_against_ability(compared: "Compared", group: object = None, ax: Axes | N
     fit = _group(compared, group, ax)
     count = min(_MOST_POINTS, len(fit.tested), len(fit.simulated))
     for persons, colour, label in (
-        (fit.simulated, GREY, "Simulated"),
+        (fit.simulated, SECOND, "Simulated"),
         (fit.tested, MAIN, "Observed"),
     ):
         shown = persons.sample(count, random_state=0)
@@ -59,13 +59,13 @@ def fit_against_ability(compared: "Compared", group: object = None, ax: Axes | N
             ".",
             color=colour,
             markersize=4,
-            alpha=0.5,
+            alpha=0.65,
             markeredgewidth=0,
             label=label,
             rasterized=True,
         )
-    ax.axhline(fit.cutoff, color=ALERT, linestyle="--", label=f"Cutoff {fit.cutoff:.2f}")
-    return legend_above(ax)
+    ax.axhline(fit.cutoff, color="black", linestyle="--", label=f"Cutoff {fit.cutoff:.2f}")
+    return legend_above(ax, markerscale=3)
 
 
 def misfit_by_band(compared: "Compared", ax: Axes | None = None) -> Axes:

@@ -97,7 +97,7 @@ def load_study(design: Any, options: Mapping[str, Any]) -> tuple[StudyFile, list
     data = dict(design) if path is None else read_settings_file(path)
     check_version(data.get("version", FORMAT_VERSION))
     if "plugins" in data:  # A record also holds results.
-        data = {key: data[key] for key in ("study", "output") if key in data}
+        data = {"study": data.get("study"), "output": {**data.get("output", {}), "out": None}}
     elif "study" not in data:
         data = {"study": {key: value for key, value in data.items() if key != "version"}}
     tables = {"study": Design, "execution": Execution, "output": Output}

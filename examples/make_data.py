@@ -1,0 +1,32 @@
+"""Writes the example files. They are simulated, and describe no real person or school."""
+
+from pathlib import Path
+
+import numpy as np
+
+import personfit as pf
+
+HERE = Path(__file__).parent
+
+exam = pf.simulate(
+    1200,
+    40,
+    model="2pl",
+    generators=["cheating", "careless"],
+    difficulties="shuffled",
+    share=0.06,
+    seed=7,
+)
+school = np.random.default_rng(7).integers(1, 13, len(exam.responses))
+school[exam.persons["behaviour"] == "cheating"] = 4
+exam.responses.insert(0, "school", [f"School {number}" for number in school])
+exam.responses.to_csv(HERE / "simulated-exam.csv")
+
+# The design of Seo and Hao (2016): 52 items a form, 7 of them common, and a weaker second group.
+bank = pf.simulate(1, 97, model="3pl", seed=7).items
+standard = pf.simulate(3000, bank[:52], seed=1).responses
+accommodated = pf.simulate(2000, bank[45:], mean=-0.8, seed=2).responses
+standard.to_csv(HERE / "simulated-standard.csv")
+accommodated.set_axis(accommodated.index + len(standard)).to_csv(
+    HERE / "simulated-accommodated.csv"
+)

@@ -1,0 +1,8 @@
+import pytest
+
+import personfit as pf
+
+
+@pytest.mark.parametrize("name", ["nci", "4pl", "slow_start"])
+def test_conformance(name):
+    assert pf.check_plugin(name)

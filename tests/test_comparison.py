@@ -1,0 +1,189 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from comparison import two_forms
+from numpy.testing import assert_allclose
+from scipy import stats
+
+import personfit as pf
+
+
+@pytest.fixture(scope="module")
+def forms():
+    return two_forms((5000, 5000), 1, 0, seed=1)
+
+
+@pytest.fixture(scope="module")
+def one_form():
+    return pf.simulate(1500, 25, model="2pl", seed=2).responses
+
+
+def test_an_ability_gap_is_no_difference(forms):
+    compared = pf.compare(forms)
+    assert (compared.verdict, compared.linked, len(compared.dif)) == ("comparable", True, 7)
+    assert compared.groups.at["accommodated", "latent_mean"] == pytest.approx(-1, abs=0.15)
+    stacked = pd.concat(forms, names=["form", "id"]).reset_index("form")
+    assert pf.compare(stacked, "form", reference="standard").p_value == pytest.approx(
+        compared.p_value
+    )
+
+
+def test_careless_examinees_are_a_difference():
+    compared = pf.compare(two_forms((6000, 6000), 1, 0.05, seed=2))
+    assert compared.verdict == "different"
+    assert 0 < compared.interval[0] < compared.difference < compared.interval[1]
+
+
+def test_seo_hao_follows_the_paper(forms):
+    compared = pf.compare(forms, method="seo-hao")
+    groups = compared.groups
+    counts = np.column_stack([groups["misfit"], groups["tested"] - groups["misfit"]])
+    assert compared.p_value == pytest.approx(
+        stats.chi2_contingency(counts, correction=False).pvalue
+    )
+    assert (groups[["latent_mean", "latent_sd"]] == [0, 1]).all(axis=None)
+    assert groups["cutoff"].between(-1.6, -1.1).all()
+    assert ("separate" in compared.recommendation) == (compared.p_value <= 0.05)
+    standard = forms["standard"]
+    alone = pf.analyze(
+        standard, items=compared.items.loc[standard.columns], statistics="lz"
+    ).persons
+    assert_allclose(compared.persons["lz"][:5000], alone["lz"], atol=1e-6)
+    assert groups.at["standard", "misfit"] == (alone["lz"] < groups.at["standard", "cutoff"]).sum()
+    assert compared.bands.groupby("group")["tested"].sum().tolist() == [5000, 5000]
+
+
+def test_the_example_pipeline_and_its_record(tmp_path):
+    first = pf.run(
+        Path(__file__).parents[1] / "examples" / "comparison.toml", out=tmp_path, report=False
+    )
+    assert first.groups["items"].tolist() == [52, 52]
+    pd.testing.assert_frame_equal(pf.run(tmp_path / "run.json").groups, first.groups)
+
+
+def test_a_class_c_item_leaves_the_link():
+    first = pf.simulate(2000, 20, seed=3)
+    harder = first.items.assign(b=first.items["b"] + 1.3 * (first.items.index == "item4"))
+    compared = pf.compare([first.responses, pf.simulate(2000, harder, seed=4).responses])
+    assert list(compared.dif.query("ets_class == 'C'").index) == ["item4"]
+    assert "'item4'" in compared.summary().splitlines()[0]
+    assert compared.items.at["item4 [form 2]", "b"] - compared.items.at[
+        "item4", "b"
+    ] == pytest.approx(1.3, abs=0.2)
+
+
+def test_no_common_items():
+    compared = pf.compare(two_forms((800, 800), 0, 0, seed=5, items=20, common=0))
+    assert not compared.linked
+    assert "only how well each form fits its own model" in compared.explanation
+
+
+def test_a_group_of_ten(one_form):
+    assert pf.compare(one_form, ["few"] * 10 + ["many"] * 1490).verdict == "inconclusive"
+    with pytest.raises(pf.PersonFitError, match="'accommodated' has 10 persons"):
+        pf.compare(two_forms((800, 10), 0, 0, seed=5))
+
+
+def test_no_group_unknown_column_and_one_group(one_form):
+    grouped = one_form.assign(form=[None, *["A", "b", "a"] * 499, "B", ""])
+    compared = pf.compare(grouped, "FORM")
+    assert compared.groups["persons"].tolist() == [998, 500]
+    assert list(compared.persons.index) == list(one_form.index)
+    assert compared.persons["status"].iloc[0] == "no group"
+    with pytest.raises(pf.PersonFitError, match="Did you mean 'form'"):
+        pf.compare(grouped, "from")
+    with pytest.raises(pf.PersonFitError, match="2 to 50 groups"):
+        pf.compare(one_form, ["all"] * 1500)
+
+
+def test_three_groups_of_ratings():
+    base = pf.simulate(1200, 15, model="grm", seed=6)
+    odd = pf.simulate(1200, base.items, generators="random", share=0.2, seed=7).responses
+    lower = pf.simulate(1200, base.items, mean=-0.7, seed=8).responses
+    compared = pf.compare(
+        {"base": base.responses + 1, "odd": odd + 1, "lower": lower + 1}, margin=0.04
+    )
+    assert compared.differences["verdict"].to_dict() == {"odd": "different", "lower": "comparable"}
+    assert set(compared.items["answers"]) == {"1 2 3 4 5"}
+
+
+@pytest.mark.parametrize("model", ["2pl", "grm"])
+def test_mantel_haenszel_intervals_cover_no_dif(model):
+    x = pf.simulate(3000, 150, model=model, seed=9).responses
+    table = pf.mantel_haenszel(x, np.arange(3000) % 2)
+    assert ((table["low"] < 1) & (table["high"] > 1)).mean() == pytest.approx(0.95, abs=0.04)
+    assert (table["p_value"] < 0.05).mean() == pytest.approx(0.05, abs=0.04)
+
+
+@pytest.mark.parametrize("model", ["rasch", "3pl", "gpcm"])
+def test_s_x2_holds_its_level(model):
+    samples = (pf.simulate(1500, 20, model=model, categories=4, seed=seed) for seed in range(25))
+    p_values = pd.concat([pf.s_x2(data.responses, model=model)["p_value"] for data in samples])
+    assert 0.025 <= (p_values <= 0.05).mean() <= 0.08
+
+
+def test_s_x2_finds_a_wrong_model():
+    assert (
+        pf.s_x2(pf.simulate(4000, 20, model="2pl", seed=1).responses, model="rasch")["p_value"]
+        < 0.01
+    ).mean() > 0.4
+
+
+def test_detect_tells_one_dimension_from_two(one_form):
+    rng = np.random.default_rng(0)
+    theta = rng.multivariate_normal([0, 0], [[1, 0.4], [0.4, 1]], 2000).repeat(12, axis=1)
+    x = (rng.logistic(size=theta.shape) < 1.4 * theta - rng.normal(size=24)).astype(int)
+    found = pf.detect(x)
+    assert found.value > 1
+    assert found.clusters.tolist() in ([1] * 12 + [2] * 12, [2] * 12 + [1] * 12)
+    assert pf.detect(x, "a" * 12 + "b" * 12).value == pytest.approx(found.value, rel=0.15)
+    assert abs(pf.detect(one_form).value) < 0.2
+
+
+def read(shared, name, table):
+    return pd.read_csv(next((shared / "reference" / name).glob(f"{table}.csv*")), index_col=0)
+
+
+def test_mantel_haenszel_agrees_with_r(shared):
+    x, persons, theirs = (
+        read(shared, "pisamath", t) for t in ("responses", "persons", "mantel_haenszel")
+    )
+    ours = pf.mantel_haenszel(x, persons["female"], reference=0)
+    columns = {
+        "chi_square": "chisq_corrected",
+        "p_value": "p_corrected",
+        "low": "ci_low",
+        "high": "ci_high",
+        "delta": "ets_delta",
+    }
+    assert_allclose(ours[list(columns)], theirs[list(columns.values())], atol=1e-6)
+    assert ours.at["M571Q01", "ets_class"] == "C"
+
+
+def test_s_x2_and_detect_agree_with_r(shared):
+    ours = pf.s_x2(
+        read(shared, "lsat7", "responses"), items=read(shared, "lsat7", "items_2pl"), scaling=1
+    )
+    theirs = read(shared, "lsat7", "mirt_sx2_2pl")
+    assert not ours["merged"].any()
+    assert_allclose(
+        ours[["s_x2", "df", "p_value"]], theirs[["S_X2", "df.S_X2", "p.S_X2"]], atol=1e-6
+    )
+    x = read(shared, "read", "responses")
+    # sirt smooths the covariances, so its 1.128 is only a guide.
+    assert pf.detect(x, [name[0] for name in x]).value == pytest.approx(1.128, abs=0.15)
+
+
+@pytest.mark.parametrize("method", ["adjusted", "seo-hao"])
+@pytest.mark.parametrize(
+    ("name", "column"),
+    [("timss07_booklets", "booklet"), ("pisamath", "female"), ("pisamath", "migra")],
+)
+def test_real_groups(shared, name, column, method):
+    groups = read(shared, name, "persons")[column]
+    compared = pf.compare(read(shared, name, "responses"), groups, method=method)
+    assert compared.linked
+    assert compared.groups["persons"].tolist() == groups.value_counts().tolist()
+    assert compared.groups["rate"].between(0, 0.15).all()

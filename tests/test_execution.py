@@ -1,0 +1,91 @@
+"""Threads, streaming and Dask give the results of a single block."""
+
+import os
+import signal
+
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+
+import personfit as pf
+from personfit.core.progress import listening
+
+OPTIONS = {"statistics": "all", "model": "3pl"}
+
+
+@pytest.fixture(scope="module")
+def parts(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("parts")
+    responses = pf.simulate(26_000, 14, model="3pl", missing=0.02, seed=1).responses.reset_index()
+    for number in range(13):
+        responses[2000 * number : 2000 * (number + 1)].to_parquet(
+            folder / f"part.{number}.parquet", index=False
+        )
+    return folder
+
+
+@pytest.fixture(scope="module")
+def expected(parts):
+    return pf.analyze(parts, workers=1, block_cells=10**9, **OPTIONS).persons
+
+
+@pytest.fixture(scope="module")
+def cluster(extras):
+    options = {"host": "127.0.0.1", "dashboard_address": None, "env": {"PYTHONPATH": str(extras)}}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as running:
+        yield running
+
+
+def assert_same(persons, expected):
+    pd.testing.assert_frame_equal(persons, expected, rtol=1e-9, atol=1e-9)
+
+
+def test_parts_are_read_in_order(expected):
+    assert list(expected.index) == [str(number) for number in range(1, 26_001)]
+
+
+def test_threads(parts, expected):
+    assert_same(pf.analyze(parts, workers=3, block_cells=9000, **OPTIONS).persons, expected)
+
+
+def test_streaming_through_disk(parts, expected, monkeypatch):
+    monkeypatch.setenv("PERSONFIT_SPOOL_MB", "0")
+    assert_same(pf.analyze(parts, **OPTIONS).persons, expected)
+
+
+def test_simulated_p_values_do_not_depend_on_blocks(exam):
+    gappy = exam.responses.astype(float).mask(lambda x: (x.cumsum(axis=1) == 9) & (x == 0))[:150]
+    one, many = (
+        pf.analyze(gappy, primary="u3", block_cells=cells).persons for cells in (10**9, 200)
+    )
+    assert_same(many, one)
+
+
+@pytest.mark.parametrize("lose_worker_in", [None, "Calibrating", "Scoring"])
+def test_dask(parts, expected, cluster, lose_worker_in):
+    with Client(cluster, set_as_default=False) as client:
+        client.wait_for_workers(2)
+        victims = list(client.run(os.getpid).values())[:1]
+
+    def listener(label, done, total):
+        if label == lose_worker_in and done == (1 if total else 2) and victims:
+            os.kill(victims.pop(), signal.SIGKILL)
+
+    with listening(listener):
+        persons = pf.analyze(parts, scheduler=cluster.scheduler_address, **OPTIONS).persons
+    assert bool(victims) == (lose_worker_in is None)
+    assert_same(persons, expected)
+
+
+def test_third_party_plugins_and_studies_on_dask(parts, cluster, extras, tmp_path):
+    from commands import personfit
+
+    def table(name, *arguments):
+        done = personfit(*arguments, "--out", tmp_path, "--no-report", packages=extras)
+        assert done.returncode == 0, done.stderr
+        return pd.read_csv(tmp_path / name)
+
+    analyze = ("persons.csv", "analyze", parts, "--model", "4pl", "--statistics", "nci")
+    study = ("auc.csv", "study", "karabatsos", "--statistics", "nci", "--generators", "slow_start")
+    for arguments in (analyze, study):
+        assert_same(table(*arguments, "--scheduler", cluster.scheduler_address), table(*arguments))

@@ -1,0 +1,135 @@
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+import robust
+import simulated_cutoff
+from false_flags import false_flags
+from numpy.testing import assert_allclose
+from scipy import stats
+
+import personfit as pf
+
+
+@pytest.mark.parametrize(
+    ("model", "items", "missing"),
+    [("rasch", 20, 0.1), ("2pl", 60, 0), ("3pl", 30, 0.1), ("grm", 20, 0), ("3pl+gpcm", 30, 0)],
+)
+def test_false_flags_by_default(model, items, missing):
+    rates = false_flags(model, items, missing, persons=10_000, replications=3)
+    assert (0.6 if items < 30 else 0.7) <= rates["α = 0.05"] <= 1.1
+    assert rates["α = 0.01"] <= 1.1
+    assert rates["worst band"] <= 1.25
+
+
+@pytest.mark.parametrize("ability", ["ml", "wle", "eap"])
+def test_false_flags_with_other_abilities(ability):
+    rates = false_flags("3pl", 30, 0, persons=15_000, replications=1, ability=ability)
+    assert 0.7 <= rates["α = 0.05"] <= 1.1
+
+
+def test_wrong_supplied_abilities_do_not_change_the_flag(exam):
+    supplied = pf.analyze(exam.responses, ability=exam.persons["theta"] + 3).persons
+    assert_allclose(supplied["p_value"], pf.analyze(exam.responses).persons["p_value"])
+
+
+@pytest.mark.parametrize("model", ["rasch", "3pl"])
+def test_simulated_holds_its_level_for_every_statistic(model):
+    overall, _ = simulated_cutoff.rates(model, 10_000, 3)
+    assert overall.max() <= 1.1
+    assert overall.drop(simulated_cutoff.DISCRETE).min() >= 0.8
+
+
+def test_simulated_matches_enumeration_under_rasch():
+    b, patterns = np.linspace(-1.7, 2, 8), np.array(list(product((0, 1), repeat=8)))[1:-1]
+    ours = pf.analyze(
+        patterns,
+        items=pd.DataFrame({"b": b}),
+        primary="m",
+        check_scale=False,
+        cutoff={"name": "simulated", "draws": 20_000},
+    ).persons["p_value"]
+    m, total = -patterns @ b, patterns.sum(axis=1)
+    peers = (total[:, None] == total) * np.exp(m)
+    exact = (peers * (m <= m[:, None] + 1e-9)).sum(axis=1) / peers.sum(axis=1)
+    assert_allclose(ours[exact < 0.08], exact[exact < 0.08], atol=0.008)
+    assert_allclose(ours, exact, atol=0.13)
+
+
+def test_saddlepoint_matches_enumeration():
+    data = pf.simulate(60, 16, model="2pl", generators="random", share=0.3, seed=1)
+    ours = pf.analyze(data.responses, items=data.items, check_scale=False).persons
+    a, b = data.items["a"].to_numpy(), data.items["b"].to_numpy()
+    patterns = np.array(list(product((0, 1), repeat=16)))
+    for x, person in zip(data.responses.to_numpy(), ours.itertuples(), strict=True):
+        k = a * (person.theta - b)
+        p = 1 / (1 + np.exp(-k))
+        weights = k - a * ((a * p * (1 - p)) @ k) / ((a * p * (1 - p)) @ a)
+        chance = np.exp(patterns @ k + np.log(1 - p).sum())
+        if person.status == "ok" and person.p_value < 0.5:
+            assert person.p_value == pytest.approx(
+                chance @ (patterns @ weights <= x @ weights + 1e-9), rel=0.2
+            )
+
+
+def test_normal_global_and_fixed_cutoffs():
+    x = pf.simulate(4000, 33, difficulties="even", abilities="uniform", seed=2).responses
+    normal = pf.analyze(x, cutoff="normal").persons.dropna(subset="p_value")
+    assert_allclose(normal["p_value"], stats.norm.cdf(normal["lz_star"]))
+    assert pf.analyze(x, primary="lz", cutoff="global").persons["flag"].mean() == pytest.approx(
+        0.05, abs=0.015
+    )
+    fixed = pf.analyze(x, primary="u3", cutoff="fixed")
+    tested = fixed.persons.query("status == 'ok'")
+    assert (tested["flag"] == (tested["u3"] >= 0.25)).all()
+    assert fixed.chance_rate == pytest.approx(tested["flag"].mean(), abs=0.03)
+    with pytest.raises(pf.PersonFitError, match="cannot test 'ht'"):
+        pf.analyze(x, primary="ht", cutoff="saddlepoint")
+
+
+def test_q_values_are_benjamini_and_hochbergs(exam):
+    persons = pf.analyze(exam.responses, flag_on="q").persons.query("status == 'ok'")
+    assert_allclose(persons["q_value"], stats.false_discovery_control(persons["p_value"]))
+    assert (persons["flag"] == (persons["q_value"] <= 0.05)).all()
+    assert persons["flag"].any()
+
+
+@pytest.mark.parametrize(
+    ("model", "kinds"),
+    [("rasch", robust.FIVE), ("2pl", [robust.FIVE]), ("3pl", ["cheating"]), ("grm", ["random"])],
+)
+def test_robust_catches_what_the_true_parameters_catch(model, kinds):
+    row = robust.outcome(model, kinds, 0.25, lengths=[33], replications=1)
+    assert robust.within_limits(row, 0.25), row
+    assert row["caught, robust"] > row["caught, ordinary"] + 10
+
+
+def test_robust_reports_its_share_and_leaves_clean_data_alone():
+    clean = pf.simulate(1000, 25, model="2pl", seed=3).responses
+    result = pf.analyze(clean, robust=True)
+    assert result.fit.set_aside == 0
+    assert (result.persons["flag"] == pf.analyze(clean).persons["flag"]).all()
+    bent = pf.simulate(1000, 33, generators="creative", difficulties="even", share=0.2, seed=3)
+    assert pf.analyze(bent.responses, robust=True).fit.set_aside == pytest.approx(0.2, abs=0.02)
+
+
+def test_a_weak_site_is_not_blamed_and_an_aberrant_one_is_found():
+    data = pf.simulate(3000, 40, generators="careless", share=0.02, seed=4)
+    site = pd.Series(np.random.default_rng(0).integers(20, size=3000), data.persons.index).astype(
+        str
+    )
+    site[data.persons["theta"] < -1.3], site[data.persons["aberrant"]] = "weak", "3"
+    sites = pf.analyze(data.responses.assign(site=site), by="site").sites
+    assert list(sites.index[sites["review"]]) == ["3"]
+    assert sites["persons"].sum() == 3000
+    assert ((sites["low"] <= sites["rate"]) & (sites["rate"] <= sites["high"])).all()
+
+
+def test_with_one_ability_band_the_site_test_is_fishers(exam):
+    x = exam.responses[:200].assign(
+        site=np.where(exam.persons["aberrant"][:200], "a", ["a", "b", "b", "b"] * 50)
+    )
+    sites = pf.analyze(x, by="site").sites.loc[["a", "b"]]
+    table = np.column_stack([sites["flagged"], sites["tested"] - sites["flagged"]])
+    assert sites.at["a", "p_value"] == pytest.approx(stats.fisher_exact(table, "greater").pvalue)

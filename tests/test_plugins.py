@@ -1,0 +1,209 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from commands import personfit, pip_install
+from numpy.testing import assert_allclose
+
+import personfit as pf
+from personfit.core import StatisticTraits, dot, hookimpl
+from personfit.plugins.models.two_pl import TwoPL
+from personfit.registry import KINDS, registry
+
+EXTRAS = Path(__file__).parents[1] / "examples" / "personfit-extras"
+CHECKED = ("statistics", "models", "generators", "abilities", "calibrators", "cutoffs")
+BUILT_INS = [
+    entry for kind in KINDS for entry in registry.entries(kind) if entry.distribution == "personfit"
+]
+
+
+@pytest.mark.parametrize("entry", BUILT_INS, ids=lambda entry: f"{entry.kind}.{entry.name}")
+def test_built_ins_conform(entry):
+    assert bool(pf.check_plugin(entry.name, entry.kind)) == (entry.kind in CHECKED)
+
+
+def statistic(compute, tail="low", needs=("model",)):
+    traits = StatisticTraits(label="Trial", tail=tail, needs=needs)
+    return type("Trial", (), {"traits": traits, "compute": staticmethod(compute)})
+
+
+def lz_sum(block):
+    return dot(block.e, block.log_odds)
+
+
+@pytest.mark.parametrize(
+    ("plugin", "failure"),
+    [
+        (statistic(lambda b: b.e), "shape"),
+        (statistic(lz_sum, tail="high"), "declared direction"),
+        (statistic(lz_sum, needs=()), "declared needs"),
+        (statistic(lambda b: lz_sum(b) + np.arange(b.n_persons) / 100), "row order"),
+        (statistic(lambda b: lz_sum(b) + b.x[:, 0]), "column order"),
+        (statistic(lambda b: lz_sum(b) - lz_sum(b).mean()), "block size"),
+        (statistic(lambda b: lz_sum(b) / len(b.setting.bank)), "missing responses"),
+        (statistic(lambda b: lz_sum(b) + 0 * b.x[:, 1]), "extreme scores"),
+    ],
+)
+def test_the_checks_catch_faulty_statistics(plugin, failure):
+    with pytest.raises(pf.PersonFitError, match=failure):
+        pf.check_plugin(plugin)
+
+
+@pytest.mark.parametrize(
+    ("order", "failure"), [(0, "sum to one"), (1, "the first"), (2, "the second")]
+)
+def test_the_checks_catch_faulty_models(order, failure):
+    class Faulty(TwoPL):
+        def curves(self, theta, item):
+            for at, pair in enumerate(super().curves(theta, item)):
+                yield [each * (1.01 if at == order else 1) for each in pair]
+
+    with pytest.raises(pf.PersonFitError, match=failure):
+        pf.check_plugin(Faulty)
+
+
+def test_a_plugin_registered_in_process_works_everywhere(exam):
+    entry = pf.register("statistics", "Mine", statistic(lz_sum))
+    try:
+        persons = pf.analyze(exam.responses, statistics="MINE", primary="mine").persons
+        study = pf.study("karabatsos", statistics="mine", lengths=17, shares=0.1, workers=2)
+    finally:
+        registry.unregister(entry)
+    assert persons["flag"][exam.persons["aberrant"]].mean() > 0.4
+    assert study.ranking == ["mine"]
+
+
+def test_a_misspelt_hook_is_refused_and_leaves_no_trace():
+    class Check:
+        @staticmethod
+        @hookimpl
+        def personfit_check_respones(evidence):
+            return []
+
+    before = registry.entries("checks")
+    with pytest.raises(pf.PersonFitError, match="personfit_check_respones"):
+        pf.register("checks", "typo", Check)
+    assert registry.entries("checks") == before
+
+
+def test_the_example_package_works_by_name(extras, tmp_path):
+    def run(*arguments):
+        done = personfit(*arguments, cwd=tmp_path, packages=extras)
+        assert done.returncode == 0, done.stderr
+
+    run(
+        "simulate",
+        "--persons",
+        3000,
+        "--items",
+        25,
+        "--model",
+        "4pl",
+        "--generators",
+        "slow_start",
+        "--share",
+        0.02,
+    )
+    run(
+        "analyze",
+        "simulated/responses.csv",
+        "--model",
+        "4pl",
+        "--statistics",
+        "nci,g_star,lz_star",
+        "--p-values",
+        "nci",
+        "--out",
+        "a",
+        "--no-report",
+    )
+    persons, truth = (
+        pd.read_csv(tmp_path / name) for name in ("a/persons.csv", "simulated/truth.csv")
+    )
+    assert_allclose(persons["nci"], 1 - 2 * persons["g_star"], atol=1e-12)
+    assert persons["theta"].corr(truth["theta"]) > 0.8
+    assert (
+        (persons.loc[~truth["aberrant"], ["p_nci", "p_value"]] <= 0.05)
+        .mean()
+        .between(0.025, 0.06)
+        .all()
+    )
+    assert pd.read_csv(tmp_path / "a/items.csv")["u"].between(0.8, 1).all()
+    run("analyze", "simulated/responses.csv", "--items", "a/items.csv", "--out", "b", "--no-report")
+    assert_allclose(
+        pd.read_csv(tmp_path / "b/persons.csv")["lz_star"], persons["lz_star"], atol=1e-9
+    )
+    run(
+        "study",
+        "karabatsos",
+        "--statistics",
+        "nci,g_star",
+        "--generators",
+        "slow_start",
+        "--out",
+        "s",
+        "--no-report",
+    )
+    areas = pd.read_csv(tmp_path / "s/auc.csv").query("factor == 'overall'")
+    assert list(areas["statistic"]) == ["nci", "g_star"]
+    assert areas["auc"].iloc[0] == pytest.approx(areas["auc"].iloc[1])
+
+
+def test_the_example_package_passes_its_own_tests(extras):
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", EXTRAS / "tests"]
+    done = subprocess.run(
+        command, env={**os.environ, "PYTHONPATH": str(extras)}, capture_output=True, text=True
+    )
+    assert "3 passed" in done.stdout
+
+
+def package(folder, name, code, entry_points):
+    (folder / name / name).mkdir(parents=True)
+    (folder / name / name / "__init__.py").write_text(code)
+    (folder / name / "pyproject.toml").write_text(
+        '[build-system]\nrequires = ["hatchling"]\nbuild-backend = "hatchling.build"\n'
+        f'[project]\nname = "{name}"\nversion = "1.2"\n'
+        '[project.entry-points."personfit.statistics"]\n'
+        + "".join(f'{each} = "{name}:Seven"\n' for each in entry_points)
+    )
+    return folder / name
+
+
+SEVEN = """
+from personfit.core import StatisticTraits
+class Seven:
+    traits = StatisticTraits(label="Seven", tail="high")
+    def compute(self, block):
+        return block.score * 0.0 + 7
+"""
+
+
+def test_installed_packages_that_are_broken_or_clash(exam, tmp_path):
+    pip_install(
+        tmp_path / "site",
+        package(tmp_path, "broken", "import no_such_module", ["wreck"]),
+        package(tmp_path, "first", SEVEN, ["u3", "twin"]),
+        package(tmp_path, "second", SEVEN, ["twin"]),
+    )
+    exam.responses.to_csv(tmp_path / "x.csv")
+
+    def run(*arguments):
+        return personfit(*arguments, cwd=tmp_path, packages=tmp_path / "site")
+
+    assert (
+        run(
+            "analyze", "x.csv", "--statistics", "u3,first:u3", "--out", "o", "--no-report"
+        ).returncode
+        == 0
+    )
+    persons = pd.read_csv(tmp_path / "o" / "persons.csv")
+    assert_allclose(persons["u3"], pf.analyze(exam.responses).persons["u3"])
+    assert (persons["first:u3"] == 7).all()
+    assert "from broken 1.2 is broken" in run("analyze", "x.csv", "--statistics", "wreck").stderr
+    assert "'first:twin' or 'second:twin'" in run("analyze", "x.csv", "--statistics", "twin").stderr
+    assert "BROKEN" in run("plugins").stdout
+    assert run("plugins", "wreck", "--check").returncode == 1

@@ -1,0 +1,188 @@
+"""A file as people save it gives the same result as a clean one."""
+
+import numpy as np
+import pandas as pd
+import pyreadstat
+import pytest
+from numpy.testing import assert_allclose
+
+import personfit as pf
+
+
+@pytest.fixture(scope="module")
+def clean():
+    frame = pf.simulate(120, 10, missing=0.05, seed=1).responses
+    return frame.set_axis(pd.Index([f"{n:03}" for n in range(120)], name="id"))
+
+
+def assert_reads_as(clean, path, ids=True, **options):
+    ours, expected = pf.analyze(path, **options).persons, pf.analyze(clean).persons
+    assert_allclose(ours["lz_star"], expected["lz_star"], atol=1e-7)
+    assert not ids or list(ours.index) == list(clean.index)
+
+
+def as_strings(frame):
+    return frame.astype("string").fillna(".").agg("".join, axis=1)
+
+
+TEXTS = {
+    "plain": lambda f: f.to_csv(),
+    "semicolons": lambda f: f.to_csv(sep=";"),
+    "decimal commas": lambda f: f.astype(float).to_csv(sep=";", decimal=","),
+    "tabs": lambda f: f.to_csv(sep="\t"),
+    "spaces": lambda f: f.to_csv(sep=" ", na_rep="NA"),
+    "title": lambda f: "Spring exam, form A\n\n" + f.to_csv(),
+    "padded title": lambda f: "Spring exam" + "," * 10 + "\n" + f.to_csv(),
+    "blank rows": lambda f: f.to_csv().replace("\n005", "\n\n,,,,,,,,,,\n005") + "\n\n",
+    "crlf": lambda f: f.to_csv(lineterminator="\r\n"),
+    "booleans": lambda f: f.astype("boolean").to_csv().upper(),
+    "dots": lambda f: f.astype(float).to_csv(na_rep="."),
+    "padded cells": lambda f: f.to_csv().replace(",", " , "),
+    "trailing separator": lambda f: f.to_csv().replace("\n", ",\n"),
+    "strings": lambda f: "".join(f"{i} {s}\n" for i, s in as_strings(f).items()),
+    "long": lambda f: f.stack().rename_axis(["ID", "Item"]).rename("Resp").to_csv(),
+}
+
+
+@pytest.mark.parametrize("variant", TEXTS)
+def test_text_files(clean, tmp_path, variant):
+    (tmp_path / "x.csv").write_bytes(TEXTS[variant](clean).encode())
+    assert_reads_as(clean, tmp_path / "x.csv")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_encodings(clean, tmp_path, encoding):
+    named = clean.rename({"007": "Zoë Müller"})
+    named.to_csv(tmp_path / "x.csv", encoding=encoding)
+    assert_reads_as(named, tmp_path / "x.csv")
+
+
+def test_binary_formats(clean, tmp_path):
+    numbers = clean.astype(float).reset_index()
+    clean.to_parquet(tmp_path / "x.parquet")
+    clean.to_excel(tmp_path / "x.xlsx", startrow=2, startcol=1)
+    numbers.to_stata(tmp_path / "x.dta", write_index=False)
+    pyreadstat.write_sav(
+        numbers.fillna(9), tmp_path / "x.sav", missing_ranges={item: [9] for item in clean}
+    )
+    for suffix in ("parquet", "xlsx", "dta", "sav"):
+        assert_reads_as(clean, tmp_path / f"x.{suffix}")
+
+
+def test_positions_and_headerless_files(clean, tmp_path):
+    lines = (f"{i}F{s.replace('.', ' ')}\n" for i, s in as_strings(clean).items())
+    (tmp_path / "x.dat").write_text("".join(lines))
+    assert_reads_as(clean, tmp_path / "x.dat", response_positions="5-14", id_positions="1-3")
+    clean.to_csv(tmp_path / "x.txt", sep=" ", header=False, index=False, na_rep=".")
+    assert_reads_as(clean, tmp_path / "x.txt", ids=False)
+
+
+def test_options_choose_columns(clean, tmp_path):
+    clean.rename_axis("code").assign(age=17, room=4).to_csv(tmp_path / "x.csv")
+    options = {"id_column": "CODE", "item_columns": "item1:item10", "carry": "room"}
+    assert_reads_as(clean, tmp_path / "x.csv", **options)
+    assert pf.analyze(tmp_path / "x.csv", **options).persons.columns[0] == "room"
+
+
+def test_chosen_options_with_a_key(clean, tmp_path):
+    key = pd.Series(list("ABCDABCDAB"), clean.columns, name="key").rename_axis("item")
+    chosen = clean.apply(
+        lambda c: c.map({1: key[c.name].lower(), 0: "D" if key[c.name] == "A" else "A"})
+    )
+    chosen.to_csv(tmp_path / "x.csv")
+    key[::-1].to_csv(tmp_path / "key.csv")
+    pd.concat([key.to_frame("KEY").T, chosen]).rename_axis("id").to_csv(tmp_path / "with_key.csv")
+    assert_reads_as(clean, tmp_path / "x.csv", key=tmp_path / "key.csv")
+    assert_reads_as(clean, tmp_path / "with_key.csv")
+    assert_reads_as(clean.fillna(0), tmp_path / "x.csv", key="ABCDABCDAB", omits="wrong")
+    with pytest.raises(pf.PersonFitError, match="--key"):
+        pf.analyze(tmp_path / "x.csv")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "empty"),
+        ("id,a,b\n", "no rows"),
+        ("id,a,a\n1,0,1\n", "'a' appears twice"),
+        ("id,a,b,c\n1,0,1,1\n2,0,1\n3,1,1,0\n", "has 3 cells"),
+        ("id,a,b,c\n1,0,1,1\n2,0,0.5,1\n3,1,1,0\n", "Column 'b' has '0.5' in data row 2"),
+        ("id,item,resp\n1,a,0\n1,b,1\n1,a,1\n", "'1' answers the item 'a' twice"),
+        (",".join(f"q{n}" for n in range(5001)) + "\n" + ",".join("1" * 5001), "limit of 5,000"),
+    ],
+    ids=range(7),
+)
+def test_bad_files_name_the_cause(tmp_path, content, message):
+    (tmp_path / "bad.csv").write_text(content)
+    with pytest.raises(pf.PersonFitError, match=f"bad.csv: .*{message}"):
+        pf.analyze(tmp_path / "bad.csv")
+
+
+def test_tables_of_parameters_in_several_notations(tmp_path):
+    data = pf.simulate(300, 15, model="3pl", seed=2)
+    a, b, c = (data.items[name] for name in "abc")
+    tables = {
+        "intercepts": pd.DataFrame({"a1": a, "d": -a * b, "g": c, "u": 1}),
+        "difficulties": pd.DataFrame({"a": a, "b": b, "g": c, "u": 1}),
+        "ogive": pd.DataFrame({"A": a / 1.7, "B": b, "C": c, "Scaling": 1.7}),
+    }
+    for name, table in tables.items():
+        table.rename_axis("").to_csv(tmp_path / name, sep=";", decimal=",")
+        assert_allclose(
+            pf.analyze(data.responses, items=tmp_path / name).items[["a", "b", "c"]],
+            data.items[["a", "b", "c"]],
+        )
+
+
+def test_joint_ml_reproduces_winsteps(shared):
+    folder = shared / "formats"
+    responses = folder / "winsteps_lsat_responses.csv"
+    ours = pf.analyze(responses, calibrator="jml", ability="ml")
+    theirs = pf.analyze(responses, items=folder / "winsteps_lsat_ifile.txt")
+    assert_allclose(ours.items["b"], theirs.items["b"], atol=0.01)
+    status, measure, infit, outfit = np.loadtxt(
+        folder / "winsteps_lsat_pfile.txt", comments=";", usecols=(2, 1, 6, 8)
+    ).T
+    measured = ours.persons[status == 1]
+    assert_allclose(measured["theta"], measure[status == 1], atol=0.01)
+    assert_allclose(measured["w"], infit[status == 1], atol=0.01)
+    assert_allclose(measured["u"], outfit[status == 1], atol=0.04)
+
+
+def test_real_parameter_files(shared):
+    folder = shared / "formats"
+    flexmirt = pf.analyze(folder / "flexmirt_responses.dat", items=folder / "flexmirt-prm.txt")
+    assert_allclose(
+        flexmirt.items.loc["v1", ["a", "b", "c"]].astype(float),
+        [1.839071, 0.306781, 0.252197],
+        atol=1e-6,
+    )
+    assert flexmirt.n_flagged < 0.06 * flexmirt.n_tested
+    bilog = pf.simulate(5, folder / "bilog.PAR", scaling=1.7).items
+    assert_allclose(
+        bilog.loc["E01", ["a", "b", "c"]].astype(float), [1.7 * 0.59758, 0.23543, 0.24776]
+    )
+    assert len(bilog) == 64
+    with pytest.raises(pf.PersonFitError, match="--scaling"):
+        pf.simulate(5, folder / "bilog.PAR")
+    assert pf.simulate(5, folder / "winsteps_iafile.txt").items.at["q02", "b"] == -1.64
+
+
+def test_spss_declared_missing_values(shared):
+    from personfit.registry import registry
+
+    path = shared / "formats" / "spss_user_missing.sav"
+    (table,) = registry.create("formats", "spss").read(path)
+    raw, about = pyreadstat.read_sav(path, user_missing=True)
+    (declared, *_) = about.missing_ranges["mynum"]
+    hidden = raw["mynum"].between(declared["lo"], declared["hi"])
+    assert hidden.any()
+    assert table["mynum"].to_pandas()[hidden].isna().all()
+
+
+def test_sat12_options_with_their_key(shared):
+    folder = shared / "reference" / "sat12"
+    keyed = pf.analyze(folder / "options.csv.gz", key=folder / "key.csv", missing=8, omits="wrong")
+    assert (
+        keyed.coded.responses.dense() == pd.read_csv(folder / "responses.csv.gz", index_col=0)
+    ).all(axis=None)

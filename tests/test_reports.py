@@ -1,0 +1,169 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+
+import personfit as pf
+from personfit.core import Plot, Section, hookimpl
+from personfit.registry import registry
+
+HOSTILE = "<img src=x onerror=alert(1)></script>$x^$"
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--no-first-run",
+]
+
+
+@pytest.fixture(scope="module")
+def result(exam):
+    worst = pf.analyze(exam.responses).persons["p_value"].idxmin()
+    responses = exam.responses.rename(index={worst: HOSTILE}, columns={"item1": HOSTILE})
+    return pf.analyze(responses.assign(site=[HOSTILE, "North"] * 200), by="site")
+
+
+@pytest.fixture(scope="module")
+def compared(exam):
+    return pf.compare(exam.responses, [HOSTILE, "_b"] * 200)
+
+
+@pytest.fixture(scope="module")
+def study():
+    return pf.study({"name": HOSTILE, "generators": ["cheating", "random"], "persons": 200})
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not installed")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+
+
+@pytest.fixture
+def opened(browser, tmp_path):
+    """Opens a report, and afterward requires that it logged and fetched nothing."""
+    page, events, path = browser.new_page(), [], tmp_path / "report.html"
+    for event in ("console", "pageerror", "dialog"):
+        page.on(event, lambda happened: events.append(happened))
+    page.on(
+        "request",
+        lambda request: request.url.startswith(("data:", path.as_uri())) or events.append(request),
+    )
+
+    def open_report(html):
+        path.write_text(html, "utf-8")
+        page.goto(path.as_uri())
+        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+        return page
+
+    yield open_report
+    assert not events
+
+
+def test_sort_search_and_open_a_case(opened, result):
+    page = opened(result.report())
+    assert "flagged for review; chance alone" in page.inner_text("h1")
+    listing = page.locator(".table:has([data-case])")
+    rows = listing.locator(".scroll tbody tr:visible")
+    assert rows.first.locator("td").first.inner_text() == HOSTILE
+    for descending in (False, True):
+        listing.get_by_role("button", name="score").click()
+        scores = list(map(int, rows.locator("td:nth-child(3)").all_inner_texts()))
+        assert scores == sorted(scores, reverse=descending)
+        assert len(scores) == 100
+    listing.get_by_role("searchbox").fill("north")
+    assert 0 < rows.count() < 100
+    assert set(rows.locator("td:nth-child(2)").all_inner_texts()) == {"North"}
+    person = rows.first.locator("button").inner_text()
+    rows.first.locator("button").click()
+    assert page.inner_text("dialog[open] h3") == person
+    assert result.case(person).describe() in page.inner_text("dialog[open]")
+
+
+def test_other_reports_open(opened, compared, study):
+    assert HOSTILE in opened(compared.report()).inner_text("h1")
+    assert HOSTILE in opened(study.report()).title()
+
+
+def test_any_id_gets_a_case_view(result):
+    best = result.persons["p_value"].idxmax()
+    assert f"<h3>{best}</h3>" not in result.report()
+    assert f"<h3>{best}</h3>" in result.report(cases=[best])
+    with pytest.raises(pf.PersonFitError, match="no person with the id 'nobody'"):
+        result.case("nobody")
+
+
+def test_a_worked_case():
+    items = pd.DataFrame({"b": np.linspace(-3, 3, 20)})
+    case = pf.analyze([[1] * 7 + [0] * 11 + [1, 1]], items=items).case(0)
+    chance = 1 / (1 + np.exp(items["b"].to_numpy() - case.theta))
+    assert list(case.surprising.index) == ["item20", "item19"]
+    assert case.surprising["probability"].to_numpy() == pytest.approx(chance[[19, 18]])
+    weights = np.where(np.arange(20) < 18, 1, chance / (1 - chance))
+    moved = 1 / (1 + np.exp(items["b"].to_numpy() - case.theta_downweighted))
+    assert weights @ (case.answers["answer"] - moved) == pytest.approx(
+        case.theta_downweighted, abs=1e-5
+    )
+    assert case.response_function["observed"].tolist() == [1, 0.4, 0, 0.4]
+    assert case.response_function["high"].iloc[-1] == 0.2
+
+
+def test_every_plot_takes_and_returns_axes(result, compared, study):
+    subjects = {"analysis": result, "comparison": compared, "study": study}
+    for name in pf.plots.__all__:
+        plot, ax = getattr(pf.plots, name), Figure().subplots()
+        is_case = name in ("person_response_function", "residuals")
+        subject = result.case(HOSTILE) if is_case else subjects[plot.__module__.rpartition(".")[2]]
+        assert plot(subject, ax=ax) is ax
+        assert ax.has_data()
+        ax.figure.draw_without_rendering()
+
+
+def test_notebook_views_escape_text(result, compared, study):
+    for shown in (result, compared, study, result.case(HOSTILE)):
+        assert "<table" in shown._repr_html_()
+        assert "<img" not in shown._repr_html_()
+
+
+def test_plugins_add_sections_and_a_failing_one_costs_nothing(result):
+    class Added:
+        @staticmethod
+        @hookimpl
+        def personfit_report_sections(result):
+            yield Section(
+                "Scores", ["<i>", result.items[:1], Plot(lambda ax: ax.plot([1]), "Mine")]
+            )
+
+    class Failing:
+        @staticmethod
+        @hookimpl
+        def personfit_report_sections(result):
+            raise KeyError("oops")
+
+    entries = [pf.register("sections", plugin.__name__, plugin) for plugin in (Added, Failing)]
+    try:
+        html = result.report()
+    finally:
+        for entry in entries:
+            registry.unregister(entry)
+    assert all(
+        part in html for part in ("<h2>Scores</h2>", "&lt;i&gt;", "<figcaption>Mine", "oops")
+    )
+
+
+@pytest.mark.parametrize(
+    "options", [{"primary": None}, {"primary": "u3", "cutoff": "fixed"}, {"statistics": []}]
+)
+def test_reports_of_unusual_runs(exam, options):
+    assert "<h2>The model</h2>" in pf.analyze(exam.responses, **options).report()
+
+
+def test_a_very_long_test_keeps_the_report_small():
+    data = pf.simulate(150, 3000, seed=1)
+    assert len(pf.analyze(data.responses, items=data.items).report()) < 5e6

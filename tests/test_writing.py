@@ -1,0 +1,75 @@
+import json
+
+import openpyxl
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import personfit as pf
+
+RISKY = ["=1+1", "<b>", "007", "@cmd", 'a,"b"']
+
+
+@pytest.fixture
+def responses(exam):
+    return exam.responses.set_axis([*RISKY, *map(str, exam.responses.index[5:])])
+
+
+def test_text_stays_text_in_every_format(responses, tmp_path):
+    result = pf.analyze(responses, out=tmp_path, write=["csv", "parquet", "excel"], report=False)
+    assert list(pd.read_parquet(tmp_path / "persons.parquet")["id"][:5]) == RISKY
+    cells = [row[0] for row in openpyxl.load_workbook(tmp_path / "persons.xlsx").active][1:6]
+    assert [(cell.value, cell.data_type) for cell in cells] == [(text, "s") for text in RISKY]
+    written = pd.read_csv(tmp_path / "persons.csv", dtype={"id": str})
+    assert list(written["id"][:5]) == ["'=1+1", "<b>", "007", "'@cmd", 'a,"b"']
+    assert_allclose(written["p_value"], result.persons["p_value"], rtol=1e-12)
+
+
+@pytest.mark.parametrize("model", ["rasch", "3pl", "2pl+grm"])
+def test_items_csv_can_be_given_back(tmp_path, model):
+    responses = (
+        pf.simulate(600, 16, model=model, seed=1)
+        .responses.assign(gift=1)
+        .rename(columns={"item1": "=A1"})
+    )
+    first = pf.analyze(responses, model=model, out=tmp_path, report=False)
+    pd.testing.assert_frame_equal(
+        pf.analyze(responses, items=tmp_path / "items.csv").persons, first.persons
+    )
+
+
+def test_an_input_is_never_overwritten(responses, tmp_path):
+    responses.to_csv(tmp_path / "persons.csv")
+    before = (tmp_path / "persons.csv").read_bytes()
+    with pytest.raises(pf.PersonFitError, match="also an input"):
+        pf.analyze(tmp_path / "persons.csv", out=tmp_path)
+    assert (tmp_path / "persons.csv").read_bytes() == before
+
+
+def test_a_run_that_dies_while_writing_leaves_earlier_results_whole(
+    responses, tmp_path, monkeypatch
+):
+    pf.analyze(responses, out=tmp_path, report=False)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+
+    def killed(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(pf.Result, "report", killed)
+    with pytest.raises(KeyboardInterrupt):
+        pf.analyze(responses[:100], out=tmp_path)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_the_record(responses, tmp_path):
+    responses.assign(gift=1).rename_axis("id").to_csv(tmp_path / "x.csv")
+    pf.analyze(tmp_path / "x.csv", out=tmp_path / "out", seed=3, report=False)
+    record = json.loads((tmp_path / "out" / "run.json").read_text("utf-8"))
+    assert record["version"] == 1
+    assert record["pipeline"]["analysis"]["seed"] == 3
+    assert record["exclusions"]["items"] == ["gift"]
+    assert [len(digest) for digest in record["inputs"].values()] == [64]
+    used = {(plugin["name"], plugin["distribution"]) for plugin in record["plugins"]}
+    assert {
+        (name, "personfit") for name in ("lz_star", "saddlepoint", "map", "mml", record["model"])
+    } <= used
