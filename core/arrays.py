@@ -21,11 +21,8 @@ ROUNDING = 1e-12
 
 def dot(left: Floats, right: Floats) -> Floats:
     """Each person's sum of products over their items."""
-    if len(right) == 1:
-        return left @ right[0]
-    if len(left) == 1:
-        return right @ left[0]
-    products: Floats = np.vecdot(left, right)
+    shared, own = (right, left) if len(right) == 1 else (left, right)
+    products: Floats = own @ shared[0] if len(shared) == 1 else np.vecdot(left, right)
     return products
 
 
@@ -41,7 +38,8 @@ def _ones(length: int) -> Floats:
 
 def centred(values: Floats) -> Floats:
     """Values less each person's mean over their items."""
-    return values - total(values)[:, None] / values.shape[1]
+    deviations: Floats = values - total(values)[:, None] / values.shape[1]
+    return deviations
 
 
 def ratio(numerator: Floats, denominator: Floats) -> Floats:

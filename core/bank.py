@@ -27,7 +27,8 @@ class Latent:
 
     def log_density(self, theta: Floats) -> Floats:
         """Up to a constant."""
-        return -0.5 * ((theta - self.mean) / self.sd) ** 2
+        density: Floats = -0.5 * ((theta - self.mean) / self.sd) ** 2
+        return density
 
     def log_weights(self, nodes: Floats) -> Floats:
         """Normalised quadrature weights on evenly spaced nodes."""

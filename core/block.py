@@ -73,7 +73,10 @@ class Block:
         if self.binary:
             return self.x * by_category[1] + (1 - self.x) * by_category[0]
         stacked = np.stack(np.broadcast_arrays(*by_category))
-        return np.take_along_axis(stacked, self.sheet.codes[None].astype(np.intp), axis=0)[0]
+        entries: Floats = np.take_along_axis(
+            stacked, self.sheet.codes[None].astype(np.intp), axis=0
+        )[0]
+        return entries
 
     def expectation(self, by_category: Sequence[Floats]) -> Floats:
         """From one array for each category, their mean under the model."""

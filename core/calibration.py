@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import attrs
 import numpy as np
 
+from personfit.core.arrays import Floats
 from personfit.core.bank import Family, ItemBank, Latent
 from personfit.core.priors import Prior
 from personfit.core.responses import Responses
@@ -72,7 +73,7 @@ def _starting_families(
         # Averaging over abilities flattens the logits by about this much.
         thresholds = 1.2 * np.log(below / (1 - below)).T
         name, model = binary if width == 2 else ordered
-        values = {}
+        values: dict[str, Floats] = {}
         for parameter in model.traits.parameters:
             columns = parameter.columns(width)
             if parameter.kind == "steps":

@@ -26,7 +26,9 @@ class Normal:
     floating: bool = False
 
     def log_density(self, values: Floats) -> Floats:
-        return -0.5 * ((values - self.mean) / self.sd) ** 2 - float(np.log(self.sd)) - _LOG_ROOT_2PI
+        z: Floats = (values - self.mean) / self.sd
+        density: Floats = -0.5 * z * z - np.log(self.sd) - _LOG_ROOT_2PI
+        return density
 
     def given(self, values: Floats) -> "Normal":
         return Normal(float(values.mean()), self.sd) if self.floating else self

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias, runtime_checkable
+from typing import Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 
@@ -33,7 +33,8 @@ class FitStatistic(Protocol):
     It may also have `details(block)`, which returns further columns by suffix.
     """
 
-    traits: ClassVar[StatisticTraits]
+    @property
+    def traits(self) -> StatisticTraits: ...
 
     def compute(self, block: Block) -> Floats:
         """One value for each person of the block. A value that is not finite becomes blank."""
@@ -51,7 +52,8 @@ class WeightedSum(Protocol):
 class IRTModel(Protocol):
     """An item response model."""
 
-    traits: ClassVar[ModelTraits]
+    @property
+    def traits(self) -> ModelTraits: ...
 
     def curves(self, theta: Floats, item: Item) -> Iterator[Sequence[Floats]]:
         """Yield the categories' probabilities, then their first and second derivatives in theta.
@@ -64,7 +66,8 @@ class IRTModel(Protocol):
 class AberranceGenerator(Protocol):
     """A way of answering that departs from the model."""
 
-    traits: ClassVar[Traits]
+    @property
+    def traits(self) -> Traits: ...
 
     def abilities(self, rng: np.random.Generator, usual: Floats) -> Floats:
         """The abilities of those who answer this way, given draws from the population."""
@@ -76,7 +79,8 @@ class AberranceGenerator(Protocol):
 class Calibrator(Protocol):
     """A method of estimating item parameters."""
 
-    traits: ClassVar[CalibratorTraits]
+    @property
+    def traits(self) -> CalibratorTraits: ...
 
     def calibrate(self, request: Request) -> Calibration: ...
 
@@ -84,7 +88,8 @@ class Calibrator(Protocol):
 class AbilityEstimator(Protocol):
     """A method of estimating abilities."""
 
-    traits: ClassVar[EstimatorTraits]
+    @property
+    def traits(self) -> EstimatorTraits: ...
 
     def estimate(self, sheet: Sheet, bank: ItemBank, latent: Latent) -> Abilities: ...
 
@@ -92,7 +97,8 @@ class AbilityEstimator(Protocol):
 class Format(Protocol):
     """A kind of file. One whose traits have a `suffix` also has `write(frames, path)`."""
 
-    traits: ClassVar[FormatTraits]
+    @property
+    def traits(self) -> FormatTraits: ...
 
     def read(self, path: Path) -> Iterator[Any]:
         """The file as pyarrow tables with the same columns, a batch of rows at a time."""
@@ -111,7 +117,8 @@ Test: TypeAlias = Callable[[Block], Mapping[str, Outcome]]
 class Cutoff(Protocol):
     """A way from a statistic to a decision."""
 
-    traits: ClassVar[CutoffTraits]
+    @property
+    def traits(self) -> CutoffTraits: ...
 
     def refusal(self, statistic: FitStatistic) -> str | None:
         """Why it cannot test `statistic`, if it cannot."""

@@ -193,5 +193,5 @@ class Responses:
                 codes, groups, start = [], [], start + n_rows
 
 
-def add_terms(left: Sequence[Any], right: Sequence[Any]) -> Sequence[Any]:
-    return tuple(map(operator.add, left, right))
+def add_terms(left: Sequence[Any], right: Sequence[Any]) -> list[Any]:
+    return list(map(operator.add, left, right))

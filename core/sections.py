@@ -1,6 +1,6 @@
 """The parts of a report, as plugins supply them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import attrs
@@ -16,9 +16,13 @@ class Plot:
     """In inches."""
 
 
+def _listed(content: Iterable[Any]) -> list[Any]:
+    return [content] if isinstance(content, str) else list(content)
+
+
 @attrs.frozen(eq=False)
 class Section:
     """A heading with paragraphs, plots and DataFrames, in order. All text is escaped."""
 
     title: str
-    content: Sequence[Any] = attrs.field(converter=lambda c: [c] if isinstance(c, str) else list(c))
+    content: Sequence[Any] = attrs.field(converter=_listed)

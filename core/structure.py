@@ -73,6 +73,11 @@ def _strict(kind: type, accepted: type | tuple[type, ...], wanted: str) -> Any:
     return convert
 
 
+def _is_choice(kind: Any) -> bool:
+    origin: Any = get_origin(kind)
+    return origin is Literal
+
+
 def _choice(value: Any, kind: Any) -> Any:
     folded = value.casefold() if isinstance(value, str) else value
     if folded not in get_args(kind):
@@ -89,5 +94,5 @@ def _converter() -> cattrs.Converter:
     converter.register_structure_hook(bool, _strict(bool, bool, "true or false"))
     converter.register_structure_hook(float, _strict(float, numbers.Real, "a number"))
     converter.register_structure_hook(str, _strict(str, (str, numbers.Real), "text"))
-    converter.register_structure_hook_func(lambda kind: get_origin(kind) is Literal, _choice)
+    converter.register_structure_hook_func(_is_choice, _choice)
     return converter

@@ -26,7 +26,7 @@ def without_header(columns: Sequence[Any], ids: Any = None) -> pa.Table:
 
 
 def has_header(table: pa.Table) -> bool:
-    return table.schema.metadata != _NO_HEADER
+    return bool(table.schema.metadata != _NO_HEADER)
 
 
 def check_width(n_columns: int) -> None:

@@ -4,7 +4,7 @@ import inspect
 import sys
 import threading
 from collections.abc import Mapping
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import entry_points
 from types import ModuleType
 from typing import Any
 
@@ -30,6 +30,10 @@ class Entry:
     version: str
     target: Any = attrs.field(repr=False)
     """An entry point, or the object that was registered in-process."""
+
+    @property
+    def installed(self) -> bool:
+        return self.distribution != IN_PROCESS
 
     @property
     def qualified(self) -> str:
@@ -94,8 +98,7 @@ class Registry:
         with self._lock:
             if entry not in self._loaded:
                 try:
-                    target = entry.target
-                    plugin = target.load() if isinstance(target, EntryPoint) else target
+                    plugin = entry.target.load() if entry.installed else entry.target
                     _validate(entry.kind, plugin)
                     self._register_hooks(_hook_holder(entry, plugin))
                 except (Exception, SystemExit) as error:
@@ -174,7 +177,7 @@ class Registry:
 
 
 def _hook_holder(entry: Entry, plugin: Any) -> object:
-    if isinstance(plugin, ModuleType) or not isinstance(entry.target, EntryPoint):
+    if isinstance(plugin, ModuleType) or not entry.installed:
         return plugin
     return sys.modules[entry.target.module]
 

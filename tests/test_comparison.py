@@ -1,3 +1,4 @@
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -124,11 +125,22 @@ def test_s_x2_holds_its_level(model):
     assert 0.025 <= (p_values <= 0.05).mean() <= 0.08
 
 
-def test_s_x2_finds_a_wrong_model():
-    assert (
-        pf.s_x2(pf.simulate(4000, 20, model="2pl", seed=1).responses, model="rasch")["p_value"]
-        < 0.01
-    ).mean() > 0.4
+def test_s_x2_finds_the_item_that_breaks_the_model():
+    items = pf.simulate(1, 20, seed=1).items.drop(columns="model")
+    items.loc["item7", "a"] = 2.5
+    table = pf.s_x2(pf.simulate(3000, items, seed=1).responses, model="rasch")
+    assert list(table.index[table["p_value"] < 1e-4]) == ["item7"]
+
+
+def test_detect_follows_its_definition():
+    x = pf.simulate(300, 6, model="2pl+grm", categories=3, seed=3).responses
+    clusters, terms = dict(zip(x, "aabbcc", strict=True)), []
+    for first, second in combinations(x, 2):
+        for score in (x.sum(axis=1), x.drop(columns=[first, second]).sum(axis=1)):
+            deviations = x - x.groupby(score).transform("mean")
+            covariance = deviations[first] @ deviations[second] / (len(x) - score.nunique())
+            terms.append(covariance if clusters[first] == clusters[second] else -covariance)
+    assert pf.detect(x, clusters).value == pytest.approx(100 * np.mean(terms))
 
 
 def test_detect_tells_one_dimension_from_two(one_form):
@@ -162,7 +174,7 @@ def test_mantel_haenszel_agrees_with_r(shared):
     assert ours.at["M571Q01", "ets_class"] == "C"
 
 
-def test_s_x2_and_detect_agree_with_r(shared):
+def test_s_x2_agrees_with_r(shared):
     ours = pf.s_x2(
         read(shared, "lsat7", "responses"), items=read(shared, "lsat7", "items_2pl"), scaling=1
     )
@@ -171,9 +183,6 @@ def test_s_x2_and_detect_agree_with_r(shared):
     assert_allclose(
         ours[["s_x2", "df", "p_value"]], theirs[["S_X2", "df.S_X2", "p.S_X2"]], atol=1e-6
     )
-    x = read(shared, "read", "responses")
-    # sirt smooths the covariances, so its 1.128 is only a guide.
-    assert pf.detect(x, [name[0] for name in x]).value == pytest.approx(1.128, abs=0.15)
 
 
 @pytest.mark.parametrize("method", ["adjusted", "seo-hao"])

@@ -2,9 +2,11 @@
 
 import os
 import signal
+import site
 
 import pandas as pd
 import pytest
+from commands import personfit
 from distributed import Client, LocalCluster
 
 import personfit as pf
@@ -30,9 +32,9 @@ def expected(parts):
 
 
 @pytest.fixture(scope="module")
-def cluster(extras):
-    options = {"host": "127.0.0.1", "dashboard_address": None, "env": {"PYTHONPATH": str(extras)}}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as running:
+def cluster():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with LocalCluster(n_workers=2, **options) as running:
         yield running
 
 
@@ -78,7 +80,9 @@ def test_dask(parts, expected, cluster, lose_worker_in):
 
 
 def test_third_party_plugins_and_studies_on_dask(parts, cluster, extras, tmp_path):
-    from commands import personfit
+    with Client(cluster, set_as_default=False) as client:
+        client.wait_for_workers(2)
+        client.run(site.addsitedir, str(extras))
 
     def table(name, *arguments):
         done = personfit(*arguments, "--out", tmp_path, "--no-report", packages=extras)

@@ -88,7 +88,8 @@ def test_normal_global_and_fixed_cutoffs():
         pf.analyze(x, primary="ht", cutoff="saddlepoint")
 
 
-def test_q_values_are_benjamini_and_hochbergs(exam):
+def test_q_values_are_benjamini_and_hochbergs():
+    exam = pf.simulate(1000, 50, generators="careless", share=0.05, seed=1)
     persons = pf.analyze(exam.responses, flag_on="q").persons.query("status == 'ok'")
     assert_allclose(persons["q_value"], stats.false_discovery_control(persons["p_value"]))
     assert (persons["flag"] == (persons["q_value"] <= 0.05)).all()

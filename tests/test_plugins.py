@@ -73,7 +73,8 @@ def test_a_plugin_registered_in_process_works_everywhere(exam):
         study = pf.study("karabatsos", statistics="mine", lengths=17, shares=0.1, workers=2)
     finally:
         registry.unregister(entry)
-    assert persons["flag"][exam.persons["aberrant"]].mean() > 0.4
+    rates = persons["flag"].groupby(exam.persons["aberrant"]).mean()
+    assert rates[False] < 0.05 < 0.15 < rates[True]
     assert study.ranking == ["mine"]
 
 

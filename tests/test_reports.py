@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from scipy import stats
 
 import personfit as pf
 from personfit.core import Plot, Section, hookimpl
@@ -111,7 +112,9 @@ def test_a_worked_case():
         case.theta_downweighted, abs=1e-5
     )
     assert case.response_function["observed"].tolist() == [1, 0.4, 0, 0.4]
-    assert case.response_function["high"].iloc[-1] == 0.2
+    assert (
+        case.response_function["high"].iloc[-1] == stats.poisson_binom.ppf(0.975, chance[15:]) / 5
+    )
 
 
 def test_every_plot_takes_and_returns_axes(result, compared, study):

@@ -44,7 +44,7 @@ def ascend(survey: Callable[[Floats], Surface | None], point: Floats, tolerance:
     steps = 0
     for _ in track(range(_MAX_STEPS), "Calibrating"):
         direction = _direction(here, history)
-        if max(here.gradient @ direction, _remaining(here)) < tolerance:
+        if max(float(here.gradient @ direction), _remaining(here)) < tolerance:
             break
         moved = _line_search(survey, point, here, direction)
         if moved is None and not history:

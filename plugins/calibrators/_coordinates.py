@@ -14,7 +14,8 @@ from personfit.core.calibration import Priors
 from personfit.core.parameters import INTERCEPT
 from personfit.core.priors import Prior
 
-_STEP = 1e-5
+# Smaller steps add rounding noise, through which the block size would reach the estimates.
+_STEP = 2e-4
 _M_STEPS = 8
 
 
@@ -65,7 +66,10 @@ class Coordinates:
         return float(self._log_prior(point, point).sum())
 
     def derivatives(self, point: Floats, nodes: Floats, counts: Floats) -> Derivatives:
-        """`counts` is (categories, items, nodes). Models need no derivatives in their parameters."""
+        """`counts` is (categories, items, nodes).
+
+        Models need no derivatives in their parameters.
+        """
         shifts = _STEP * np.eye(self.shape[1])[:, None]
         shifted = point + np.stack([shifts, -shifts])
         item = {name: values[..., None] for name, values in self._values(shifted).items()}
@@ -82,8 +86,8 @@ class Coordinates:
 
         up, down = self._log_prior(shifted, point)
         gradient = np.einsum("ipkn,kin->ip", scores, counts) + (up - down).T / (2 * _STEP)
-        wide_up, wide_down = self._log_prior(point + 1e3 * (shifted - point), point)
-        bend = (2 * self._log_prior(point, point) - wide_up - wide_down).T / (1e3 * _STEP) ** 2
+        wide_up, wide_down = self._log_prior(point + 50 * (shifted - point), point)
+        bend = (2 * self._log_prior(point, point) - wide_up - wide_down).T / (50 * _STEP) ** 2
         # The gradient's size is the curvature that a logit or logarithm adds near its bound.
         diagonal = np.maximum(bend, 0) + np.abs(gradient) * self._bounded() + 1e-6
         return Derivatives(

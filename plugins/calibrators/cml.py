@@ -64,7 +64,8 @@ def _sheet_sums(b: Floats, sheet: Sheet) -> tuple[float, Floats]:
         log_gamma[1 : count + 1] = np.logaddexp(log_gamma[1 : count + 1], log_right)
         chances.append(np.exp(log_right - log_gamma[1 : count + 1]))
     persons = np.zeros(log_gamma.shape)
-    np.add.at(persons, (sheet.codes.sum(axis=1), 0 if sheet.shared else np.arange(n_forms)), 1)
+    form = np.arange(len(sheet)) % n_forms
+    np.add.at(persons.ravel(), sheet.codes.sum(axis=1) * n_forms + form, 1)
     total = float((persons * log_gamma).sum())
     terms = np.zeros((2, width, n_forms))
     for count in range(width, 0, -1):

@@ -71,7 +71,8 @@ def _likely_abilities(null: Null, forms: Ints, scores: Ints) -> Floats:
     variance += 0.25
     height = null.latent.log_density(grid) - (scores[:, None] - mean) ** 2 / (2 * variance)
     if null.bank.rasch_family:  # Given the score, the pattern does not depend on ability.
-        return grid[height.argmax(axis=1)][:, None]
+        modes: Floats = grid[height.argmax(axis=1)][:, None]
+        return modes
     likely = height > height.max(axis=1, keepdims=True) - 8
     step = grid[1] - grid[0]
     low, high = grid[likely.argmax(axis=1)], grid[::-1][likely[:, ::-1].argmax(axis=1)]

@@ -17,7 +17,10 @@ from personfit.core import (
 
 @attrs.frozen
 class Normal:
-    """The standard normal's tail. It is too light far out, and too heavy for uncorrected indices."""
+    """The standard normal's tail.
+
+    It is too light far out, and too heavy for uncorrected indices.
+    """
 
     traits = CutoffTraits(label="Standard normal")
 

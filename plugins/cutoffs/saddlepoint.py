@@ -148,9 +148,8 @@ def _saddle(
         # Dropping the finished rows costs a copy, which pays only when they are many.
         if going.mean() < 0.7:
             terms = terms.take(going)
-            rows, observed, t, unit, low, high, going = (
-                values[going] for values in (rows, observed, t, unit, low, high, going)
-            )
+            observed, t, unit, low, high = (v[going] for v in (observed, t, unit, low, high))
+            rows, going = rows[going], going[going]
         mass, mean, variance, third = terms.tilted(t)
         gap = observed - mean
         step = gap / variance

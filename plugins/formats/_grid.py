@@ -42,6 +42,10 @@ def find_header(rows: Sequence[Sequence[str]]) -> Header:
 def _looks_like_answers(cells: list[str]) -> bool:
     answers = cells[1:]
     given = [cell for cell in answers if cell not in BLANKS]
-    if not given or not all(len(cell) == 1 or cell.lstrip("-").isdigit() for cell in given):
+    if (
+        cells[0] == "id"
+        or not given
+        or not all(len(cell) == 1 or cell.lstrip("-").isdigit() for cell in given)
+    ):
         return False
     return len(set(given)) < len(given) or (len(given) < 3 and set(given) <= {"0", "1"})

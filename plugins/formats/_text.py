@@ -1,7 +1,12 @@
-"""Opens text files."""
+"""Opens text files, compressed or not."""
 
+import io
 from pathlib import Path
 from typing import TextIO
+
+import pyarrow as pa
+
+from personfit.core import DataError
 
 HEAD_BYTES = 2**20
 
@@ -9,9 +14,7 @@ HEAD_BYTES = 2**20
 def encoding_of(path: Path) -> str:
     from charset_normalizer import from_bytes
 
-    from personfit.core import DataError
-
-    with path.open("rb") as file:
+    with io.BufferedReader(pa.input_stream(path)) as file:
         head = file.read(HEAD_BYTES) + file.readline(HEAD_BYTES)
     # Among all code pages, a few accented names in a sea of digits are too little to go on.
     match = from_bytes(head, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
@@ -21,7 +24,7 @@ def encoding_of(path: Path) -> str:
 
 
 def open_text(path: Path, encoding: str | None = None) -> TextIO:
-    return path.open(encoding=encoding or encoding_of(path))
+    return io.TextIOWrapper(pa.input_stream(path), encoding or encoding_of(path))
 
 
 def head_lines(path: Path, encoding: str | None = None, count: int = 200) -> list[str]:

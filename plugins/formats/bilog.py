@@ -23,7 +23,7 @@ class Bilog:
     traits = FormatTraits(label="BILOG-MG parameters")
 
     def read(self, path: Path) -> Iterator[pa.Table]:
-        rows = []
+        rows: list[dict[str, object]] = []
         with open_text(path) as file:
             for number, line in enumerate(file, 1):
                 if not line.strip() or (not rows and (number <= 2 or len(line.rstrip()) < 106)):

@@ -20,7 +20,10 @@ _BATCH_BYTES = 2**21
 
 @attrs.frozen
 class Delimited:
-    """Text separated by commas, semicolons, tabs, bars or spaces. The default for any other file."""
+    """Text separated by commas, semicolons, tabs, bars or spaces.
+
+    The default for any other file.
+    """
 
     traits = FormatTraits(label="Delimited text", suffix=".csv")
 

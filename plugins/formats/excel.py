@@ -37,7 +37,7 @@ class Excel:
             names = book.sheet_names
             if self.sheet is not None:
                 names = [names[positions_in(names, [self.sheet], "sheet")[0]]]
-            sheets = {name: book.get_sheet_by_name(name) for name in names}
+            sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
             filled = [name for name, sheet in sheets.items() if sheet.height]
             if len(filled) > 1:
                 raise DataError(f"It has several sheets: {listing(filled)}. Choose with --sheet.")

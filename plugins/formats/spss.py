@@ -15,7 +15,10 @@ def personfit_recognise(path: Path) -> str | None:
 
 @attrs.frozen
 class Spss:
-    """SPSS data files. Codes are read, not their labels, and declared missing values are missing."""
+    """SPSS data files.
+
+    Codes are read, not their labels, and declared missing values are missing.
+    """
 
     traits = FormatTraits(label="SPSS")
 

@@ -35,7 +35,8 @@ def centred_P(block: Block) -> Floats:
 
 @intermediate
 def var_x(block: Block) -> Floats:
-    return block.score * (1 - block.score / block.n_items)
+    squares: Floats = block.score * (1 - block.score / block.n_items)
+    return squares
 
 
 @intermediate
@@ -70,7 +71,7 @@ def weights_from_G(block: Block) -> Weights:
         return (-centred_G(block),)
     persons, *sums = block.sample(probability_sums)
     means = [block.per_item(each / persons) for each in sums]
-    return _category_weights(block, [1 - sum(means), *means])
+    return _category_weights(block, [1 - np.sum(means, axis=0), *means])
 
 
 @intermediate

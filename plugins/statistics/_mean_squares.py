@@ -7,7 +7,8 @@ from personfit.core import Block, Floats, dot, intermediate, ratio, standardised
 
 @intermediate
 def outfit(block: Block) -> Floats:
-    return dot(block.e * block.e, precision(block)) / block.n_items
+    mean: Floats = dot(block.e * block.e, precision(block)) / block.n_items
+    return mean
 
 
 @intermediate

@@ -21,5 +21,5 @@ class Cusum:
         running = np.cumsum(block.e, axis=1)
         upper = running - np.minimum.accumulate(np.minimum(running, 0), axis=1)
         lower = running - np.maximum.accumulate(np.maximum(running, 0), axis=1)
-        reach: Floats = upper.max(axis=1) - lower.min(axis=1)
-        return reach / block.n_items
+        reach: Floats = (upper.max(axis=1) - lower.min(axis=1)) / block.n_items
+        return reach

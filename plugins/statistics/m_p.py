@@ -21,7 +21,7 @@ class MP:
         else:
             # Simulated persons come in runs that share a form.
             new = np.append(True, (b[1:] != b[:-1]).any(axis=1))
-            form, table = np.cumsum(new) - 1, moments_given_score(b[new])  # type: ignore[assignment]
+            form, table = np.cumsum(new) - 1, moments_given_score(b[new])
         mean, variance, third = table[:, block.score, form]
         z = standardised(-dot(block.x, b) - mean, variance)
         density = np.exp(-z * z / 2) / np.sqrt(2 * np.pi)

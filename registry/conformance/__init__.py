@@ -1,6 +1,7 @@
 """Checks that a plugin keeps its contract. Its traits select the checks."""
 
 import inspect
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from personfit.core import PluginError, traits
@@ -8,7 +9,11 @@ from personfit.core.structure import structure
 from personfit.registry import KINDS, registry
 from personfit.registry.conformance import models, others, statistics
 
-_CHECKS = {"statistics": statistics.CHECKS, "models": models.CHECKS, **others.CHECKS}
+_CHECKS: dict[str, Sequence[Callable[[Any], None]]] = {
+    "statistics": statistics.CHECKS,
+    "models": models.CHECKS,
+    **others.CHECKS,
+}
 
 
 def check_plugin(plugin: Any, kind: str | None = None) -> list[str]:

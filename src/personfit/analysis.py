@@ -168,7 +168,8 @@ def _notes(scorer: Scorer, foreign_abilities: bool) -> list[Finding]:
             Finding(
                 "warning",
                 "The abilities are supplied but the items were calibrated here. Model-based "
-                "statistics are right only if both share a scale; the default flag does not use them.",
+                "statistics are right only if both share a scale; the default flag does not use "
+                "them.",
             )
         )
     return notes

@@ -42,7 +42,9 @@ def analyze(responses: Any, **options: Any) -> Result:
 
 
 def calibrate(responses: Any, groups: Any = None, **options: Any) -> calibrated.Fit:
-    """Estimate item parameters. Options: `model`, `priors`, `calibrator`, `robust`, and those for reading.
+    """Estimate item parameters.
+
+    The options are `model`, `priors`, `calibrator`, `robust`, and those for reading.
 
     With `groups` (a column or labels), each group has its own ability mean and variance.
     """
@@ -84,7 +86,7 @@ def compare(responses: Any, groups: Any = None, **options: Any) -> "Compared":
 def study(design: str | os.PathLike[str] | Mapping[str, Any], **options: Any) -> "Study":
     """Run a simulation study: a shipped design such as "karabatsos", a TOML file, or a mapping.
 
-    Options replace the design's keys. With `out`, results are saved and an interrupted study resumes.
+    Options replace the design's keys. With `out`, an interrupted study resumes.
     """
     from personfit.studies.running import run_study
 
@@ -92,7 +94,10 @@ def study(design: str | os.PathLike[str] | Mapping[str, Any], **options: Any) ->
 
 
 def run(path: str | os.PathLike[str], responses: Any = None, **options: Any) -> Any:
-    """Run a pipeline file, or repeat the run that a `run.json` records. Options replace the file's."""
+    """Run a pipeline file, or repeat the run that a `run.json` records.
+
+    Options replace the file's.
+    """
     file = Path(path)
     if "study" in read_settings_file(file):
         return study(file, **options)

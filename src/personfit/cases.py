@@ -31,11 +31,11 @@ class Case:
     answers: pd.DataFrame
     """By item, in test order: position, difficulty, answer, its probability, and the residual z."""
     response_function: pd.DataFrame
-    """For groups of items from easy to hard: the share of points earned, expected, and its 95% band."""
+    """For items from easy to hard: the share of points earned, expected, and its 95% band."""
 
     @property
     def surprising(self) -> pd.DataFrame:
-        """The answers more than two standard deviations from expectation, the least likely first."""
+        """The answers with a residual beyond two standard deviations, the least likely first."""
         return self.answers[self.answers["residual"].abs() > SURPRISING_Z].sort_values(
             "probability"
         )

@@ -1,12 +1,13 @@
 """Work on a Dask cluster. Workers need personfit and any plugins installed, but not the files."""
 
+import pickle
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
-from personfit.core import Chunk, SettingsError
+from personfit.core import Chunk, PluginError, SettingsError
 from personfit.core.spool import Spool
 from personfit.runners import one_blas_thread
 
@@ -31,26 +32,34 @@ def connect(scheduler: Any) -> Iterator[Any]:
         yield client
 
 
-class _Parcel:
-    """Hides a value from Dask, which would search lists and tuples for tasks."""
+def _packed(value: Any) -> bytes:
+    """As bytes, which Dask does not search for tasks and the scheduler needs no plugins to hold."""
+    import cloudpickle
 
-    def __init__(self, value: Any) -> None:
-        self.value = value
-
-
-def _keep(parcel: _Parcel) -> _Parcel:
-    return parcel
+    packed: bytes = cloudpickle.dumps(value)
+    return packed
 
 
-def _apply(work: _Parcel, *arguments: _Parcel) -> Any:
+def _unpacked(packed: bytes) -> Any:
+    try:
+        return pickle.loads(packed)
+    except ImportError as error:
+        raise PluginError(f"A Dask worker lacks a package: {error}. Install it there.") from error
+
+
+def _apply(work: Callable[..., T], chunk: Chunk, extras: bytes) -> T:
     with one_blas_thread():
-        return work.value(*(argument.value for argument in arguments))
+        return work(chunk, *_unpacked(extras))
+
+
+def _run(task: bytes) -> Any:
+    return _unpacked(task)()
 
 
 def run_tasks(scheduler: Any, tasks: Iterable[Callable[[], T]]) -> Iterator[T]:
     """The results of independent tasks, in order."""
     with connect(scheduler) as client:
-        pending = deque(client.submit(_apply, _Parcel(task), pure=False) for task in tasks)
+        pending = deque(client.submit(_run, _packed(task), pure=False) for task in tasks)
         while pending:
             yield pending.popleft().result()
 
@@ -74,13 +83,11 @@ class Cluster:
         ahead = 8 * max(1, sum(self._client.nthreads().values()))
         pending: deque[Any] = deque()
         for chunk, *more in zip(self._sent[chunks], *extras, strict=True):
-            pending.append(
-                self._client.submit(_apply, shared, chunk, *map(_Parcel, more), pure=False)
-            )
+            pending.append(self._client.submit(_apply, shared, chunk, _packed(more), pure=False))
             if len(pending) > ahead:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
 
     def _send(self, value: Any) -> Any:
-        return self._client.submit(_keep, _Parcel(value), pure=False)
+        return self._client.submit(_unpacked, _packed(value), pure=False)

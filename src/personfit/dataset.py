@@ -59,7 +59,8 @@ class Dataset:
     def column(self, name: str) -> "pd.Series[Any]":
         """A carried column, whole."""
         (at,) = positions_in(list(self.labels[0].columns), [name], "column")
-        return pd.concat([frame.iloc[:, at] for frame in self.labels])
+        column: pd.Series[Any] = pd.concat([frame.iloc[:, at] for frame in self.labels])
+        return column
 
     def ids(self) -> "pd.Index[Any]":
         indexes = [frame.index for frame in self.labels]
@@ -88,7 +89,7 @@ def _rebatched(
 
 def beside_labels(labels: pd.DataFrame, values: dict[str, Any]) -> pd.DataFrame:
     """The carried columns, then `values`. A carried name that is taken gets a prefix."""
-    carried = {}
+    carried: dict[str, Any] = {}
     for name, column in labels.items():
         shown = str(name)
         while shown in (*values, *carried, "id") or (shown != name and shown in labels):

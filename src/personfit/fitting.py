@@ -211,7 +211,7 @@ def _projected(
 ) -> dict[str, tuple[_Row, bool]]:
     """Each candidate's expected (loglik, parameters, BIC) on all the data, and if it cannot win."""
     factor = responses.n_answering / responses.sample.n_answering
-    rows = {}
+    rows: dict[str, _Row] = {}
     for name, trial in trials.items():
         # Each parameter gains half a unit by fitting noise, whatever the size of the sample.
         loglik = (trial.loglik - trial.n_parameters / 2) * factor + trial.n_parameters / 2

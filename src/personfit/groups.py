@@ -26,7 +26,10 @@ class Groups(NamedTuple):
 
 
 def read_groups(given: Any, dataset: Dataset, reference: str | None = None) -> Groups:
-    """A Series matches by id, an array by position. Labels that differ only in case are one group."""
+    """A Series matches by id, an array by position.
+
+    Labels that differ only in case are one group.
+    """
     labels = dataset.column(given) if isinstance(given, str) else _aligned(given, dataset)
     spelt: pa.Array = text(from_frame(labels.to_frame("group")).column(0))
     shown = pd.Series(spelt.to_pylist(), dtype=object)

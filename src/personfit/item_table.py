@@ -90,7 +90,8 @@ def _logistic_slopes(values: pd.DataFrame, scaling: "pd.Series[float]") -> "pd.S
     slopes = values["a"].fillna(1.0) if "a" in values else pd.Series(1.0, values.index)
     if scaling.isna().any() and (slopes != 1).any():
         raise DataError(
-            "The slopes' scale is not stated. Use --scaling 1 for logistic slopes (mirt, flexMIRT), "
+            "The slopes' scale is not stated. Use --scaling 1 for logistic slopes (mirt, "
+            "flexMIRT), "
             "or --scaling 1.7 for normal-ogive ones (BILOG-MG, unless its run said LOGISTIC)."
         )
     return slopes * scaling.fillna(1.0)
@@ -151,7 +152,7 @@ def _family(
             given[column] = series.to_numpy(float)
     family = Family(name, model, width, np.array(items), given)
     chances = np.asarray(next(family.curves(np.zeros((1, 1)), np.arange(len(items))[None])))
-    if (impossible := ~(chances > 0).all(axis=(0, 1))).any():
+    if (impossible := np.flatnonzero(~(chances > 0).all(axis=(0, 1)))).size:
         raise DataError(
             f"Under {name}, some answer to {listing(values.index[impossible])} is impossible. "
             "Check the order of the steps, and that c is below 1."

@@ -53,7 +53,7 @@ def candidates(model: Any) -> list[Models]:
 
 
 def resolve_priors(priors: Any, choices: Iterable[Models]) -> Priors:
-    """From "default", None or "none", or a mapping such as {"c": {"beta": [5, 17]}, "a": "none"}."""
+    """From "default", None, "none", or a mapping such as {"c": {"beta": [5, 17]}}."""
     if priors is None or priors == "none":
         return None
     if priors == "default":
@@ -73,12 +73,12 @@ def resolve_priors(priors: Any, choices: Iterable[Models]) -> Priors:
 def _prior(name: str, value: Any) -> Prior | None:
     if value is None or value == "none":
         return None
-    if hasattr(value, "log_density"):
-        prior: Prior = value
-        return prior
     try:
-        ((family, numbers),) = ((k, v) for k, v in value.items() if k != "floating")
-        prior = _DISTRIBUTIONS[family](*map(float, numbers), floating=value.get("floating", False))
+        if not hasattr(value, "log_density"):
+            ((family, numbers),) = ((k, v) for k, v in value.items() if k != "floating")
+            floating = value.get("floating", False)
+            value = _DISTRIBUTIONS[family](*map(float, numbers), floating=floating)
+        prior: Prior = value
         return prior
     except (AttributeError, KeyError, TypeError, ValueError):
         raise SettingsError(

@@ -90,7 +90,8 @@ class Plan:
             listed = statistics.get(settings.primary.label)
             if listed and settings.primary.options and listed.component != settings.primary:
                 raise SettingsError(
-                    f"`primary` differs from the statistic {listed.component.label!r}: name it with `as`."
+                    f"`primary` differs from the statistic {listed.component.label!r}: name it "
+                    "with `as`."
                 )
             primary = listed or Named.of(settings.primary, "statistics")
         p_values = _p_values(settings.p_values, statistics)
@@ -185,7 +186,8 @@ def _statistics(components: tuple[Component, ...]) -> tuple[dict[str, Named], fr
         names = [entry.name for entry in registry.entries("statistics")]
         if component.plugin is None and ":" not in component.name and component.name not in names:
             raise SettingsError(
-                f"Unknown statistic {component.name!r}. {suggestion(component.name, [*names, *SETS])}"
+                f"Unknown statistic {component.name!r}. "
+                f"{suggestion(component.name, [*names, *SETS])}"
             )
         statistics[label] = Named.of(component, "statistics")
     return statistics, frozenset(statistics) - set(explicit)

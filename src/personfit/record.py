@@ -48,9 +48,9 @@ def read_settings_file(path: Path) -> dict[str, Any]:
 def load_pipeline(path: Path, overrides: Mapping[str, Any]) -> Pipeline:
     """From a pipeline or a record. Paths in it are relative to the file."""
     data = read_settings_file(path)
+    check_version(data.get("version", FORMAT_VERSION))
     hashes = {}
     if "pipeline" in data:
-        check_version(data.get("version", FORMAT_VERSION))
         data, hashes = data["pipeline"], data.get("inputs", {})
         _holder(data, ("output",)).pop("out", None)  # A repeat must not replace the original.
     for holder, key in _file_settings(data, path.parent):

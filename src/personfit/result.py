@@ -127,7 +127,8 @@ class Result:
         order = np.argsort(rows)
         chunk, place = np.divmod(np.asarray(rows)[order], CHUNK_ROWS)
         parts = [self._frame(range(n, n + 1)).iloc[place[chunk == n]] for n in np.unique(chunk)]
-        return pd.concat(parts).iloc[np.argsort(order)]
+        persons: pd.DataFrame = pd.concat(parts).iloc[np.argsort(order)]
+        return persons
 
     def case(self, person: Any) -> "Case":
         """A closer look at one person, by id."""
@@ -136,7 +137,8 @@ class Result:
         first, *others = rows_of(self, person)
         if others:
             raise DataError(
-                f"The id {str(person)!r} has {1 + len(others)} rows. `report(cases=...)` shows each."
+                f"The id {str(person)!r} has {1 + len(others)} rows. `report(cases=...)` shows "
+                "each."
             )
         return case_at(self, first)
 
@@ -157,7 +159,10 @@ class Result:
         return render(analysis_page(asked), self)
 
     def save(self, out: str | os.PathLike[str], **options: Any) -> list[Path]:
-        """Write the tables, `run.json` and the report. The options are `write`, `report` and `cases`."""
+        """Write the tables, `run.json` and the report.
+
+        The options are `write`, `report` and `cases`.
+        """
         from personfit.saving import save
 
         return save(self, out, options)

@@ -222,7 +222,10 @@ def prepare_scorer(
     min_items: int = 5,
     seed: int = 0,
 ) -> tuple[Scorer, Any]:
-    """Take the sample summaries and prepare the cutoffs. Also returns each chunk's abilities, if known."""
+    """Take the sample summaries and prepare the cutoffs.
+
+    Also returns each chunk's abilities, if known.
+    """
     statistics = {label: named.plugin for label, named in plan.statistics.items()}
     primary = (plan.primary.component.label, plan.primary.plugin) if plan.primary else None
     estimator = plan.estimator.plugin if plan.estimator else None
@@ -238,7 +241,8 @@ def prepare_scorer(
     )
     if summaries:
         passes = responses.map(partial(scorer.summarise, summaries), known)
-        known, shares = Spool(), []
+        known = Spool()
+        shares: list[Sequence[Any]] = []
         for abilities, share in track(passes, "Summarising the sample", len(responses.chunks)):
             known.append(abilities)
             shares = [reduce(add_terms, shares + share)] if shares + share else []

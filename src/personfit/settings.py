@@ -86,7 +86,7 @@ class Analysis(Modelling):
     statistics: tuple[Component, ...] = (Component("recommended"),)
     subsets: Any = None
     order: tuple[str, ...] = ()
-    primary: Component | None = Component("lz_star")
+    primary: Component | None = attrs.field(default=Component("lz_star"))
     cutoff: Component | None = None
     p_values: tuple[str, ...] = ()
     alpha: float = attrs.field(default=0.05, validator=[gt(0), lt(1)])

@@ -41,7 +41,7 @@ class Simulated:
     inputs: tuple[Path, ...] = ()
 
     def save(self, out: str | os.PathLike[str], write: Sequence[str] = ("csv",)) -> list[Path]:
-        """Write responses, items and truth into a folder, or beside a file name such as exam.csv."""
+        """Write responses, items and truth into a folder, or beside a name such as exam.csv."""
         from personfit.saving import format_of, publish, table_writers
 
         folder, names = Path(out), ["responses", "items", "truth"]
@@ -54,7 +54,10 @@ class Simulated:
     def __repr__(self) -> str:
         persons, items = self.responses.shape
         aberrant = int(self.persons["aberrant"].sum())
-        return f"{persons:,} simulated persons ({aberrant:,} aberrant), {items:,} {self.bank.model_name} items"
+        return (
+            f"{persons:,} simulated persons ({aberrant:,} aberrant), {items:,} "
+            f"{self.bank.model_name} items"
+        )
 
 
 def simulate(settings: Simulation) -> Simulated:

@@ -22,7 +22,7 @@ def site_table(
     site, names = pd.factorize(labels.astype("string").fillna("").replace("", "(blank)"))
     theta = np.nan_to_num(ability[tested]).round(6)
     n_bands = int(np.clip(len(theta) // _PERSONS_IN_A_BAND, 1, _MOST_BANDS))
-    edges = np.quantile(theta, np.arange(1, n_bands) / n_bands) if len(theta) else []
+    edges = np.quantile(theta, np.arange(1, n_bands) / n_bands) if len(theta) else np.zeros(0)
     cell = site[tested] * n_bands + np.searchsorted(edges, theta)
     persons, flagged = (
         np.bincount(cells, minlength=len(names) * n_bands).reshape(-1, n_bands)

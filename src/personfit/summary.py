@@ -22,7 +22,8 @@ def headline(result: Result) -> str:
             f"{found}; chance alone would give none in {1 - result.settings.alpha:.0%} of samples."
         )
     expected = result.chance_rate * tested
-    return f"{found}; chance alone would give up to about {expected:,.{int(expected < 10) + int(expected < 1)}f}."
+    digits = (expected < 10) + (expected < 1)
+    return f"{found}; chance alone would give up to about {expected:,.{digits}f}."
 
 
 def test_line(result: Result) -> str:
@@ -49,7 +50,7 @@ def model_line(result: Result) -> str:
     if len(models) > 1:
         behind = models["bic"] - models["bic"][models["chosen"]].iloc[0]
         rivals = [
-            f"{name} {gap:+,.0f}" if gap == gap else f"{name} {models.at[name, 'note']}"
+            f"{name} {gap:+,.0f}" if gap == gap else f"{name} {models.at[name, 'note']!s}"
             for name, gap in behind[~models["chosen"]].items()
         ]
         kept = models.at[result.model, "note"] == GUESSING_KEPT

@@ -36,7 +36,10 @@ class Contrast(NamedTuple):
 
 
 def allowing_for_simulation(focal: Share, reference: Share, alpha: float) -> Contrast:
-    """Each rate counts from its own null's. The p-value is the level at which the interval touches 0."""
+    """Each rate counts from its own null's.
+
+    The p-value is the level at which the interval touches 0.
+    """
     from scipy.optimize import brentq
 
     difference = focal.rate - focal.null_rate - (reference.rate - reference.null_rate)
@@ -81,7 +84,7 @@ def _interval(
     def room(share: Share) -> tuple[float, float]:
         hits, misses = share.misfit + 0.5, share.tested - share.misfit + 0.5
         low, high = betaincinv(hits, misses, level / 2), 1 - betaincinv(misses, hits, level / 2)
-        return max(share.rate - low, 0), max(high - share.rate, 0)
+        return max(share.rate - float(low), 0), max(float(high) - share.rate, 0)
 
     (focal_down, focal_up), (reference_down, reference_up) = room(focal), room(reference)
     noise = sum(s.null_rate * (1 - s.null_rate) / s.draws for s in (focal, reference))

@@ -75,27 +75,27 @@ def _signs(labels: Any) -> Ints:
 
 
 def _conditional_covariances(codes: Codes) -> Floats:
-    """The mean of those given the total and given the rest score, whose biases have opposite signs."""
+    """The mean of those given the total and given the rest score, whose biases cancel."""
     sums, weights = np.zeros((2, 2, codes.shape[1], codes.shape[1]))
     for items, answers in booklets(codes):
-        where = (slice(None), *np.ix_(items, items))
         products, freedom = _within_strata(answers)
-        sums[where] += products
-        weights[where] += freedom
+        sums[:, items[:, None], items] += products
+        weights[:, items[:, None], items] += freedom
     covariances: Floats = (sums / np.where(weights > 0, weights, np.nan)).mean(axis=0)
     np.fill_diagonal(covariances, np.nan)
     return covariances
 
 
 def _within_strata(answers: Codes) -> Floats:
-    """Cross-products about the strata's means, and their degrees of freedom, for both kinds of strata."""
+    """Cross-products within strata, and their degrees of freedom, for both kinds of strata."""
     totals, width, n_items = answers.sum(axis=1), int(answers.max()) + 1, answers.shape[1]
 
     @lru_cache(2 * width)
     def pair_counts(total: int) -> Floats:
         chosen = answers[totals == total][:, None] == np.arange(width)[:, None]
         flat = chosen.reshape(-1, width * n_items).astype(np.float32)
-        return (flat.T @ flat).reshape(width, n_items, width, n_items)
+        counts: Floats = (flat.T @ flat).reshape(width, n_items, width, n_items)
+        return counts
 
     pooled = np.zeros((2, 2, n_items, n_items))
     for score, given_rest in product(range(int(totals.max()) + 1), (0, 1)):

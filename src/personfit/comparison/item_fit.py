@@ -96,7 +96,7 @@ def _chi_square(observed: Floats, expected: Floats) -> tuple[float, int, bool]:
     cells = [np.add.reduceat(row, _category_starts(row[1]), axis=1) for row in rows]
     statistic = sum(float(((seen - due) ** 2 / due).sum()) for seen, due in cells)
     count = sum(cell.shape[1] for cell in cells)
-    return statistic, count - len(rows), count < np.count_nonzero(expected)
+    return statistic, count - len(rows), bool(count < np.count_nonzero(expected))
 
 
 def _category_starts(expected: Floats) -> list[int]:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from personfit.coding import Coded
 from personfit.comparison.mantel_haenszel import items_taken
-from personfit.core import Codes, DataError, Finding, Ints, Responses
+from personfit.core import Bools, Codes, DataError, Finding, Ints, Responses
 from personfit.core.arrays import MISSING
 from personfit.core.errors import listing
 from personfit.groups import Groups
@@ -55,7 +55,7 @@ def link(
     )
 
 
-def _require_persons_for_own_items(taken: Ints, groups: Groups) -> None:
+def _require_persons_for_own_items(taken: Bools, groups: Groups) -> None:
     sizes = np.bincount(groups.numbers[groups.numbers >= 0])
     thin = sizes @ taken < _FEWEST_FOR_OWN_ITEMS
     for name, size, own in zip(groups.names, sizes, taken, strict=True):
@@ -83,7 +83,10 @@ def _findings(
 ) -> Iterator[Finding]:
     if len(unlinked):
         items = tuple(unlinked.index.unique())
-        message = f"Dropped from the link for large DIF (class C), and calibrated for each group: {listing(items, 20)}."
+        message = (
+            "Dropped from the link for large DIF (class C), and calibrated for each group: "
+            f"{listing(items, 20)}."
+        )
         yield Finding("warning", message, items, urgent=True)
     if constant:
         message = f"Left out of the model, as the answers do not vary: {listing(constant, 20)}."

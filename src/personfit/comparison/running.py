@@ -135,14 +135,16 @@ def _findings(
     if count := int((groups.numbers < 0).sum()):
         yield Finding(
             "warning",
-            f"Persons with no group are in no rate: {count:,}, first in data row {int(groups.numbers.argmin()) + 1}.",
+            f"Persons with no group are in no rate: {count:,}, first in data row "
+            f"{int(groups.numbers.argmin()) + 1}.",
         )
     if len(several := detect.index[detect > _SEVERAL_DIMENSIONS]):
         yield Finding("warning", f"DETECT suggests more than one dimension for {listing(several)}.")
     if len(unchecked := detect.index[detect.isna()]):
         yield Finding(
             "note",
-            f"No DETECT for {listing(unchecked)}: it needs about 100 persons with the same items, and {_MOST_ITEMS_FOR_DETECT} items at most.",
+            f"No DETECT for {listing(unchecked)}: it needs about 100 persons with the same items, "
+            f"and {_MOST_ITEMS_FOR_DETECT} items at most.",
         )
     if len(poor := item_fit.index[q_values(item_fit["p_value"].to_numpy()) <= 0.05]):
         yield Finding(

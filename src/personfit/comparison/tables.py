@@ -64,7 +64,7 @@ def difference_table(fits: Fits, method: Method, settings: Comparison) -> pd.Dat
 
 
 def band_table(fits: Fits, linked: bool) -> pd.DataFrame:
-    """The p-values compare each group with the reference, and are not corrected for their number."""
+    """The p-values compare each group with the reference, with no correction for their number."""
     rows = []
     for band, (low, high) in zip(_BANDS, pairwise(_EDGES), strict=True):
         members = (

@@ -26,7 +26,8 @@ def explanation(compared: "Compared") -> str:
     finding = {
         "comparable": f"Any difference in how often the groups misfit lies within {margin}.",
         "different": f"The misfit rate of {groups} differs from the reference group's by more than "
-        "chance explains. That does not say why: the form, the setting and the examinees could each "
+        "chance explains. That does not say why: the form, the setting and the examinees could "
+        "each "
         "be the cause.",
         "inconclusive": f"No difference was shown, but for {groups} the data cannot rule out one "
         f"beyond {margin}. That is not evidence of comparability: it takes more examinees.",
@@ -36,18 +37,22 @@ def explanation(compared: "Compared") -> str:
         sentences.append("The difference is detectable, but small.")
     if compared.method.own_abilities:
         sentences.append(
-            "Each group was judged against persons simulated with its own items and abilities, so a gap in ability is not taken for a difference."
+            "Each group was judged against persons simulated with its own items and abilities, "
+            "so a gap in ability is not taken for a difference."
         )
     else:
         sentences.append(
-            f"Seo and Hao's rule recommends {compared.recommendation}. Their method can mistake a gap in ability for a difference between forms, which the adjusted method does not."
+            f"Seo and Hao's rule recommends {compared.recommendation}. Their method can mistake a "
+            "gap in ability for a difference between forms, which the adjusted method does not."
         )
     if not compared.linked:
         sentences.append(
             "The scales are not linked, so this shows only how well each form fits its own model."
         )
     sentences.append(
-        "It does not show that the forms are equally hard or measure the same thing, and person fit misses behaviour that looks like low ability, such as random answers in a weak group."
+        "It does not show that the forms are equally hard or measure the same thing, and person "
+        "fit misses behaviour that looks like low ability, such as random answers in a weak "
+        "group."
     )
     return " ".join(sentences)
 
@@ -56,7 +61,8 @@ def summary(compared: "Compared") -> str:
     width = max(map(len, compared.fits))
     rates = [
         f"  {name:<{width}}  {fit.share.rate:5.1%} of {fit.share.tested:,} below "
-        f"{compared.method.symbol} = {fit.cutoff:.2f}; mean ability {fit.persons['theta'].mean():+.2f}"
+        f"{compared.method.symbol} = {fit.cutoff:.2f}; mean ability "
+        f"{fit.persons['theta'].mean():+.2f}"
         for name, fit in compared.fits.items()
     ]
     lines = [

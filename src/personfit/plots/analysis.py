@@ -89,7 +89,7 @@ def site_rates(result: Result, ax: Axes | None = None, most: int = 20) -> Axes:
 
 
 def person_response_function(case: Case, ax: Axes | None = None) -> Axes:
-    """The share of points earned from easy to hard items, with the 95% band that the model expects."""
+    """The share of points earned from easy to hard items, with the expected 95% band."""
     ax, bins = prepared(ax, "Item difficulty", "Points earned"), case.response_function
     if len(bins):
         x = bins["difficulty"]

@@ -69,7 +69,10 @@ def fit_against_ability(compared: "Compared", group: object = None, ax: Axes | N
 
 
 def misfit_by_band(compared: "Compared", ax: Axes | None = None) -> Axes:
-    """Each group's misfit rate by ability, with 95% intervals. Bands under 20 persons are left out."""
+    """Each group's misfit rate by ability, with 95% intervals.
+
+    Bands under 20 persons are left out.
+    """
     ax, table = prepared(ax, "Ability band", "Misfit rate"), compared.bands
     bands = pd.Index(table["band"].unique())
     for number, name in enumerate(compared.fits):

@@ -16,10 +16,10 @@ from personfit.reading.items import numbers
 def read_abilities(given: Any, dataset: Dataset) -> Floats:
     """One for each row. A Series or a file matches by id, an array by position."""
     with naming_file(given):
-        if is_path(given) or isinstance(given, pd.DataFrame):
-            given = _from_table(
-                read_small_table(Path(given), "abilities") if is_path(given) else given
-            )
+        if is_path(given):
+            given = read_small_table(Path(given), "abilities")
+        if isinstance(given, pd.DataFrame):
+            given = _from_table(given)
         if isinstance(given, dict):
             given = pd.Series(given)
         try:

@@ -25,7 +25,10 @@ def is_path(value: object) -> TypeGuard[str | os.PathLike[str]]:
 def read_tables(
     path: Path, role: str, chosen: Component | None = None, options: Mapping[str, Any] | None = None
 ) -> Iterator[pa.Table]:
-    """The file's rows in batches, none of them empty. Errors leave naming the file to the caller."""
+    """The file's rows in batches, none of them empty.
+
+    Errors leave naming the file to the caller.
+    """
     if not path.exists():
         raise DataError("There is no such file.")
     if path.stat().st_size > LARGEST_BYTES:
@@ -67,7 +70,8 @@ def read_small_table(path: Path, role: str) -> pd.DataFrame:
     frame.columns = pd.Index(text(pa.array(table.column_names)).to_pylist())
     filled = frame != ""
     named = (frame.columns != "") & has_header(table)
-    return frame.loc[filled.any(axis=1), filled.any().to_numpy() | named].reset_index(drop=True)
+    kept: pd.DataFrame = frame.loc[filled.any(axis=1), filled.any().to_numpy() | named]
+    return kept.reset_index(drop=True)
 
 
 @contextmanager

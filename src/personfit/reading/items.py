@@ -138,7 +138,9 @@ def _from_intercepts(table: pd.DataFrame) -> float:
     if "d1" in table and "b1" not in table and "a" in table and from_mirt:
         # mirt's partial-credit intercepts are cumulative, and start with d0.
         cumulative = "d0" in table
-        for step in range(1, sum(bool(re.fullmatch(r"d[1-9]\d*", name)) for name in table) + 1):
+        for step in range(
+            1, sum(bool(re.fullmatch(r"d[1-9]\d*", name)) for name in table.columns) + 1
+        ):
             before = numbers(table, f"d{step - 1}") if cumulative else 0
             table[f"b{step}"] = (before - numbers(table, f"d{step}")) / slope
         table["model"] = np.where(table["b1"].notna(), "gpcm" if cumulative else "grm", "")

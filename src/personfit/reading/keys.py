@@ -56,7 +56,10 @@ def _from_table(table: pd.DataFrame) -> Key:
 
 
 def by_item(key: Key, items: Sequence[str], strict: bool = True) -> dict[str, frozenset[str]]:
-    """Each item's right options. `A|C` accepts either. With `strict`, every keyed item must exist."""
+    """Each item's right options.
+
+    `A|C` accepts either. With `strict`, every keyed item must exist.
+    """
     if isinstance(key, Mapping):
         if strict:
             positions_in(items, list(key), "item in the responses, though in the key,")

@@ -34,20 +34,9 @@ def _sections(result: Result) -> Iterator[Section]:
     responses, untested = result.coded.responses, summary.untested_line(result)
     size = f"{responses.n_persons:,} persons and {responses.n_items:,} modelled items."
     found = [finding for finding in result.findings if not finding.urgent]
-    yield Section(
-        "Data checks",
-        [
-            size + (f" Not tested: {untested}." if untested else ""),
-            *(
-                found
-                or [
-                    "The checks found nothing else."
-                    if result.findings
-                    else "The checks found nothing."
-                ]
-            ),
-        ],
-    )
+    verdict = [] if result.findings else ["The checks found nothing."]
+    size += f" Not tested: {untested}." if untested else ""
+    yield Section("Data checks", [size, *found, *verdict])
     evidence = [result.models] if len(result.models) else []
     items = result.items.drop(columns=["scaling", "latent_mean", "latent_sd"])
     yield Section(
@@ -59,7 +48,10 @@ def _sections(result: Result) -> Iterator[Section]:
         ],
     )
     if result.n_tested:
-        caption = "Where the observed shape has a heavier tail than the line, more persons misfit than chance explains."
+        caption = (
+            "Where the observed shape has a heavier tail than the line, more persons misfit than "
+            "chance explains."
+        )
         yield Section(
             "The primary statistic against its null",
             [
@@ -67,13 +59,19 @@ def _sections(result: Result) -> Iterator[Section]:
                 Plot(partial(plots.null_distribution, result), caption),
             ],
         )
-        caption = "Equally large ability bands, with 95% intervals. Misfit itself can move a person's estimated ability."
+        caption = (
+            "Equally large ability bands, with 95% intervals. Misfit itself can move a person's "
+            "estimated ability."
+        )
         yield Section(
             "Flag rate by ability", [Plot(partial(plots.flag_rate_by_ability, result), caption)]
         )
     if result.sites is not None:
         height = 1.2 + 0.2 * min(len(result.sites), 20)
-        caption = "The most surprising sites first, with 95% intervals. Review is decided on q_value, which allows for their number."
+        caption = (
+            "The most surprising sites first, with 95% intervals. Review is decided on q_value, "
+            "which allows for their number."
+        )
         yield Section(
             "Sites",
             [

@@ -59,7 +59,7 @@ def _added_sections(result: Any) -> Iterator[Section]:
     problems = [str(error) for error in broken]
     for plugin in caller.get_hookimpls():
         try:
-            added = list(plugin.function(*[result][: len(plugin.argnames)]) or ())
+            added: Any = plugin.function(*[result][: len(plugin.argnames)]) or ()
             yield from [Section(each.title, list(map(_drawn, each.content))) for each in added]
         except Exception as error:  # A plugin's extra section must not cost the user their results.
             problems.append(
@@ -130,7 +130,7 @@ def _cell(value: Any, column: str, table: Table) -> tuple[str, str]:
     elif column.endswith("_value") and 0 < value < 0.001:
         shown = f"{value:.1e}"
     else:
-        shown = f"{value:,.{1 if abs(value) >= 1000 else 3}f}"
+        shown = f"{value:,.{1 if abs(float(value)) >= 1000 else 3}f}"
     return shown, f"{value:.6g}"
 
 

@@ -56,7 +56,7 @@ class Design:
     calibrator: Component | None = None
     priors: Any = "default"
     robust: bool = False
-    ability: Component = Component("map")
+    ability: Component = attrs.field(default=Component("map"))
 
     def __attrs_post_init__(self) -> None:
         for key, levels in self._factors().items():
@@ -87,12 +87,15 @@ class Design:
 class StudyFile:
     version: int = FORMAT_VERSION
     study: Design
-    execution: Execution = Execution()
-    output: Output = Output()
+    execution: Execution = attrs.field(factory=Execution)
+    output: Output = attrs.field(factory=Output)
 
 
 def load_study(design: Any, options: Mapping[str, Any]) -> tuple[StudyFile, list[Path]]:
-    """From a shipped design's name, a TOML file, a `run.json` or a mapping. Also gives the inputs."""
+    """From a shipped design's name, a TOML file, a `run.json` or a mapping.
+
+    Also gives the inputs.
+    """
     path = None if isinstance(design, Mapping) else _design_file(design)
     data = dict(design) if path is None else read_settings_file(path)
     check_version(data.get("version", FORMAT_VERSION))

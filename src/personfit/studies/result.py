@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -135,7 +136,10 @@ class Study:
         )
 
     def size_line(self) -> str:
-        return f"{len(self.data_sets):,} simulated data sets, with {len(self.values):,} persons whose score is not extreme."
+        return (
+            f"{len(self.data_sets):,} simulated data sets, with {len(self.values):,} persons "
+            "whose score is not extreme."
+        )
 
     def headline(self) -> str:
         pooled, within = (self._overall[column] for column in ("auc", "auc_within"))
@@ -191,10 +195,7 @@ class Study:
         rows, rate = [], self.design.false_alarm
         for name in self.values:
             misfit = self._misfit(str(name))
-            singles = [
-                Roc.of(misfit[a:b], self._aberrant[a:b])
-                for a, b in zip(bounds[:-1], bounds[1:], strict=True)
-            ]
+            singles = [Roc.of(misfit[a:b], self._aberrant[a:b]) for a, b in pairwise(bounds)]
             for factor, level, members, persons in levels:
                 within = [roc for number in members if (roc := singles[number])]
                 if within and (pooled := Roc.of(misfit[persons], self._aberrant[persons])):

@@ -35,7 +35,7 @@ class Roc:
         return sum(float(_placements(a, b).var()) / max(len(a) - 1, 1) for a, b in pairs)
 
     def power(self, false_alarm: float) -> float:
-        """The share caught beyond a cutoff that at most `false_alarm` of the normal persons pass."""
+        """The share caught beyond a cutoff that at most `false_alarm` of normal persons pass."""
         cutoff = self.normal[-1 - int(false_alarm * len(self.normal) + 1e-9)]
         return float((self.aberrant > cutoff).mean())
 

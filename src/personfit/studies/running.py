@@ -6,6 +6,7 @@ import json
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +49,7 @@ def run_study(design: Any, options: Mapping[str, Any]) -> Study:
     for result, at in zip(track(done, "Data sets", len(waiting)), waiting, strict=True):
         results[at] = result
         if store:
-            publish(store, {files[at]: lambda path, arrays=result: np.savez(path, **arrays)})  # type: ignore[misc]
+            publish(store, {files[at]: partial(np.savez, **result)})
     study = Study.of(
         settings, inputs, tasks, [results[at] for at in range(len(tasks))], components, resumed
     )
