@@ -9,9 +9,7 @@ from personfit.core.solver import log_likelihood, once_per_score
 class Eap:
     """The mean of the posterior, with its standard deviation as the standard error."""
 
-    traits = EstimatorTraits(
-        label="Expected a posteriori", citation="Bock and Mislevy (1982)", equation=False
-    )
+    traits = EstimatorTraits(label="Expected a posteriori", equation=False)
 
     def estimate(self, sheet: Sheet, bank: ItemBank, latent: Latent) -> Abilities:
         nodes = bank.memo(("eap", latent), lambda: _nodes(bank, latent))

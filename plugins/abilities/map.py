@@ -7,9 +7,7 @@ from personfit.core import Abilities, EstimatorTraits, ItemBank, Latent, Objecti
 class Map:
     """The highest mode of the posterior, with the population's normal distribution as prior."""
 
-    traits = EstimatorTraits(
-        label="Maximum a posteriori", citation="Samejima (1969)", equation=True
-    )
+    traits = EstimatorTraits(label="Maximum a posteriori", equation=True)
 
     def estimate(self, sheet: Sheet, bank: ItemBank, latent: Latent) -> Abilities:
         return solve(sheet, bank, Objective(prior=latent))

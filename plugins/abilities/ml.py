@@ -7,7 +7,7 @@ from personfit.core import Abilities, EstimatorTraits, ItemBank, Latent, Objecti
 class Ml:
     """The highest mode of the likelihood: infinite for extreme scores, and some 3PL patterns."""
 
-    traits = EstimatorTraits(label="Maximum likelihood", citation="Birnbaum (1968)", equation=True)
+    traits = EstimatorTraits(label="Maximum likelihood", equation=True)
 
     def estimate(self, sheet: Sheet, bank: ItemBank, latent: Latent) -> Abilities:
         return solve(sheet, bank, Objective())

@@ -33,7 +33,7 @@ class Saddlepoint:
     u = t √K″(t). It takes the statistics that are corrected for estimated ability.
     """
 
-    traits = CutoffTraits(label="Saddlepoint", citation="Barndorff-Nielsen (1986)")
+    traits = CutoffTraits(label="Saddlepoint")
 
     def refusal(self, statistic: FitStatistic) -> str | None:
         if isinstance(statistic, WeightedSum):

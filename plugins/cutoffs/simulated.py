@@ -34,9 +34,7 @@ class Simulated:
     total share their draws, and drawing stops early once p is clearly above 0.1.
     """
 
-    traits = CutoffTraits(
-        label="Simulation given the score", citation="Besag and Clifford (1991)", simulates=True
-    )
+    traits = CutoffTraits(label="Simulation given the score", simulates=True)
 
     draws: int = attrs.field(default=4999, validator=attrs.validators.ge(19))
 

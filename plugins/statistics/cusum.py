@@ -10,7 +10,6 @@ class Cusum:
 
     traits = StatisticTraits(
         label="CUSUM",
-        citation="van Krimpen-Stoop and Meijer (2000)",
         tail="high",
         needs=("model", "order"),
         polytomous=True,

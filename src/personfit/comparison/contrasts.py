@@ -78,12 +78,13 @@ def _contrast(
 def _interval(
     difference: float, focal: Share, reference: Share, level: float
 ) -> tuple[float, float]:
-    """Jeffreys's intervals for the rates, which hold in small groups, added in quadrature."""
+    """Exact intervals for the rates, which hold in small groups, added in quadrature."""
     from scipy.special import betaincinv, ndtri
 
     def room(share: Share) -> tuple[float, float]:
-        hits, misses = share.misfit + 0.5, share.tested - share.misfit + 0.5
-        low, high = betaincinv(hits, misses, level / 2), 1 - betaincinv(misses, hits, level / 2)
+        hits, misses = share.misfit, share.tested - share.misfit
+        low = betaincinv(hits, misses + 1, level / 2) if hits else 0
+        high = 1 - betaincinv(misses, hits + 1, level / 2) if misses else 1
         return max(share.rate - float(low), 0), max(float(high) - share.rate, 0)
 
     (focal_down, focal_up), (reference_down, reference_up) = room(focal), room(reference)

@@ -1,0 +1,63 @@
+import re
+import shutil
+from pathlib import Path
+
+import attrs
+import matplotlib
+import pytest
+
+from personfit import settings
+from personfit.registry import registry
+from personfit.studies.design import Design
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def page(name):
+    return (ROOT / name).read_text("utf-8")
+
+
+@pytest.mark.parametrize("name", ["README.md", "docs/guide.md", "docs/comparison.md"])
+def test_examples_run(name, tmp_path, monkeypatch, capsys):
+    matplotlib.use("agg")
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page(name), re.DOTALL)), {})
+    printed = capsys.readouterr().out
+    assert printed
+    assert "Empty DataFrame" not in printed
+
+
+def test_the_tutorial_is_the_example_package():
+    package = ROOT / "examples" / "personfit-extras"
+    for path in [package / "pyproject.toml", *package.glob("*/[a-z]*.py")]:
+        assert path.read_text("utf-8") in page("docs/plugins.md"), path.name
+
+
+@pytest.mark.parametrize(
+    ("name", "tables"),
+    [
+        ("options", [settings.Source, settings.Analysis, settings.Execution, settings.Output]),
+        ("models", [settings.Simulation]),
+        ("studies", [Design]),
+    ],
+)
+def test_every_option_is_documented(name, tables):
+    options = {option for table in tables for option in attrs.fields_dict(table)}
+    assert options <= set(re.findall(r"`(\w+)`", page(f"docs/{name}.md")))
+
+
+def test_every_statistic_is_documented_with_its_tail():
+    for entry in registry.entries("statistics"):
+        if entry.distribution == "personfit":
+            tail = registry.load(entry).traits.tail
+            assert re.search(
+                rf"^\| `{entry.name}`.*\| {tail} \|", page("docs/statistics.md"), re.MULTILINE
+            )
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_links_lead_somewhere(path):
+    targets = re.findall(r"\]\(([^)#]+)", path.read_text("utf-8"))
+    assert [target for target in targets if not (path.parent / target).exists()] == []
