@@ -21,7 +21,7 @@ def test_auto_finds_the_model_and_recovers_its_parameters(model):
 def test_guessing_is_kept_where_bic_alone_would_lose_it():
     result = pf.analyze(pf.simulate(1500, 40, model="3pl", seed=2).responses)
     assert (result.model, result.models["bic"].idxmin()) == ("3pl", "2pl")
-    assert "guessing is evident" in result.summary()
+    assert "kept to allow for guessing" in result.summary()
 
 
 @pytest.mark.parametrize("calibrator", ["cml", "jml"])

@@ -20,10 +20,12 @@ from personfit.reading.abilities import read_abilities
 from personfit.reading.responses import read_responses
 from personfit.result import Result, Verdicts
 from personfit.runners import open_runner
-from personfit.scoring import OK, Scorer, lacks_sample, prepare_scorer
+from personfit.scoring import Scorer, prepare_scorer
 from personfit.settings import Analysis, Pipeline, Source
 from personfit.sites import site_table
+from personfit.statuses import OK
 from personfit.subsets import named_subsets, thirds
+from personfit.trials import lacks_sample
 
 
 def load_dataset(source: Source, block_cells: int, carry: str | None = None) -> Dataset:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from personfit.core import Block, DataError, Floats, Objective, Sheet, solve
 from personfit.result import Result
-from personfit.scoring import STATUSES
+from personfit.statuses import STATUSES
 
 SURPRISING_Z = 2.0
 _MOST_BINS = 6

@@ -20,15 +20,12 @@ from personfit.core import (
     SettingsError,
 )
 from personfit.core.calibration import Priors, starting_bank
+from personfit.model_choice import GUESSING_KEPT, Row, best_model, projected_rows
 from personfit.models import Models, candidates, is_auto, resolve_priors
 from personfit.settings import Modelling
 
 _MARGINAL, _ROBUST = Component("mml"), Component("mixture")
 _FEWEST_FOR_A_POPULATION = 30
-_VERY_STRONG = 10
-GUESSING_KEPT = "guessing is evident"
-_Row = tuple[float, float, float]
-"""Log-likelihood, parameters and BIC."""
 
 
 @attrs.frozen(eq=False)
@@ -72,7 +69,7 @@ def choose_model(coded: Coded, recipe: Recipe, groups: np.ndarray | None = None)
     requests = {
         name: Request(responses, bank, recipe.priors, latents) for name, bank in starts.items()
     }
-    rows: dict[str, _Row] = {}
+    rows: dict[str, Row] = {}
     if _sample_will_do(responses, groups) and not recipe.calibrator.traits.rasch_only:
         trials = {
             name: recipe.calibrator.calibrate(
@@ -80,7 +77,7 @@ def choose_model(coded: Coded, recipe: Recipe, groups: np.ndarray | None = None)
             )
             for name, request in requests.items()
         }
-        projected = _projected(trials, responses, recipe.priors)
+        projected = projected_rows(trials, responses, recipe.priors)
         for name, (row, hopeless) in projected.items():
             trial = trials[name]
             requests[name] = attrs.evolve(
@@ -100,7 +97,7 @@ def choose_model(coded: Coded, recipe: Recipe, groups: np.ndarray | None = None)
             fit.bic(responses.n_answering) if fit.marginal else np.nan,
         )
         notes[name] = "" if fit.converged else "did not converge"
-    best = _best(fits, rows, responses, recipe.priors)
+    best = best_model(fits, rows, responses, recipe.priors)
     for name in set(rows) - set(fits):
         # A sample foretells the gap between two models far better than either one's level.
         loglik, count, bic = rows[name]
@@ -116,36 +113,6 @@ def choose_model(coded: Coded, recipe: Recipe, groups: np.ndarray | None = None)
     if not fit.latents:
         fit = attrs.evolve(fit, latents=estimate_latents(responses, fit.bank, len(latents)))
     return Choice(fit, evidence)
-
-
-def _relief(fit: Calibration, responses: Responses, priors: Priors) -> float:
-    """What BIC falls by when the asymptotes that share a prior count as one parameter.
-
-    Charged in full, real guessing is missed up to several thousand persons, and a model without it
-    flags the weakest examinees two to three times too often.
-    """
-    shared = [
-        len(family.items) - 1
-        for family in fit.bank.families
-        for p in family.model.traits.parameters
-        if p.kind == "probability" and priors is not None and priors.get(p.name, p.prior)
-    ]
-    return sum(shared) * float(np.log(responses.n_answering))
-
-
-def _best(
-    fits: dict[str, Calibration], rows: dict[str, _Row], responses: Responses, priors: Priors
-) -> str:
-    usable = [name for name, fit in fits.items() if fit.converged] or list(fits)
-    relief = {name: _relief(fits[name], responses, priors) for name in usable}
-    criterion = {name: rows[name][2] - relief[name] for name in usable}
-    ranked = sorted(usable, key=criterion.__getitem__)
-    # In a small sample Rasch beats both models with slopes, even where guessing is plain to see.
-    guessing = [name for name in ranked if relief[name]]
-    sloped = [name for name in ranked if not (relief[name] or fits[name].bank.rasch_family)]
-    if guessing and sloped and criterion[guessing[0]] < criterion[sloped[0]] - _VERY_STRONG:
-        return guessing[0]
-    return ranked[0]
 
 
 def estimate_latents(responses: Responses, bank: ItemBank, n_groups: int = 1) -> tuple[Latent, ...]:
@@ -204,28 +171,3 @@ def _sample_will_do(responses: Responses, groups: np.ndarray | None) -> bool:
     smallest_group = 1.0 if groups is None else np.bincount(groups).min() / len(groups)
     seen = (sample.counts >= 3) | (responses.counts == 0)
     return bool(seen.all() and smallest_group * sample.n_persons >= 30)
-
-
-def _projected(
-    trials: dict[str, Calibration], responses: Responses, priors: Priors
-) -> dict[str, tuple[_Row, bool]]:
-    """Each candidate's expected (loglik, parameters, BIC) on all the data, and if it cannot win."""
-    factor = responses.n_answering / responses.sample.n_answering
-    rows: dict[str, _Row] = {}
-    for name, trial in trials.items():
-        # Each parameter gains half a unit by fitting noise, whatever the size of the sample.
-        loglik = (trial.loglik - trial.n_parameters / 2) * factor + trial.n_parameters / 2
-        rows[name] = (
-            loglik,
-            trial.n_parameters,
-            attrs.evolve(trial, loglik=loglik).bic(responses.n_answering),
-        )
-    best = _best(trials, rows, responses, priors)
-    criteria = {name: rows[name][2] - _relief(trials[name], responses, priors) for name in rows}
-    projected = {}
-    for name, row in rows.items():
-        extra = max(abs(row[1] - rows[best][1]), 10)
-        gain = 2 * abs(trials[name].loglik - trials[best].loglik)
-        sd = factor * np.sqrt(2 * extra + 4 * max(gain - extra, 0))
-        projected[name] = row, bool(criteria[name] - criteria[best] > 4 * sd)
-    return projected

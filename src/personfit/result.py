@@ -19,8 +19,10 @@ from personfit.dataset import Dataset, beside_labels
 from personfit.fitting import Choice
 from personfit.item_table import to_table
 from personfit.plan import Plan
-from personfit.scoring import OK, STATUSES, Scorer, lacks_sample
+from personfit.scoring import Scorer
 from personfit.settings import Analysis, Output, Pipeline
+from personfit.statuses import OK, STATUSES
+from personfit.trials import lacks_sample
 
 if TYPE_CHECKING:
     from personfit.cases import Case

@@ -1,7 +1,6 @@
 """The work for each chunk of persons: abilities, statistics and tests."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from functools import partial, reduce
 from typing import Any, NamedTuple
 
@@ -15,12 +14,7 @@ from personfit.core import (
     FitStatistic,
     Floats,
     Latent,
-    Null,
-    PersonFitError,
-    PluginError,
     Responses,
-    Sheet,
-    Test,
     evaluate,
 )
 from personfit.core.block import Setting
@@ -29,20 +23,9 @@ from personfit.core.protocols import blanked
 from personfit.core.responses import add_terms
 from personfit.core.spool import Spool
 from personfit.core.traits import Summary
-from personfit.plan import Named, Plan, default_estimator
-
-STATUSES = (
-    "ok",
-    "no responses",
-    "too few answers",
-    "all wrong",
-    "all right",
-    "lowest possible score",
-    "highest possible score",
-    "statistic undefined",
-    "no test requested",
-)
-OK, EMPTY, _TOO_FEW, _ALL_WRONG, _ALL_RIGHT, _LOWEST, _HIGHEST, UNDEFINED, TESTABLE = range(9)
+from personfit.plan import Plan
+from personfit.statuses import EMPTY, OK, TESTABLE, UNDEFINED, statuses
+from personfit.trials import Trial, blaming, lacks_sample, prepare_trials
 
 
 class Scores(NamedTuple):
@@ -52,41 +35,6 @@ class Scores(NamedTuple):
     """theta, theta_se, the statistics and their p-values."""
     verdict: dict[str, Any]
     """status, p_value, flag, and the primary statistic and ability that the test used."""
-
-
-@attrs.frozen(eq=False)
-class Rescoring:
-    """Scores persons with a finite ability, as the tests need: by MAP where theirs is not."""
-
-    setting: Setting
-    latent: Latent
-    estimator: AbilityEstimator | None
-    """None where no statistic under test uses ability."""
-    fallback: AbilityEstimator
-
-    def __call__(self, sheet: Sheet) -> Block:
-        if self.estimator is None:
-            return Block(sheet, np.zeros(len(sheet)), self.setting)
-        theta = self.estimator.estimate(sheet, self.setting.bank, self.latent).theta
-        return self.made_finite(Block(sheet, theta, self.setting))
-
-    def made_finite(self, block: Block) -> Block:
-        if block.all_finite:
-            return block
-        theta, rest = block.theta.copy(), block.sheet.take(~block.finite)
-        theta[~block.finite] = self.fallback.estimate(rest, self.setting.bank, self.latent).theta
-        return Block(block.sheet, theta, self.setting)
-
-
-@attrs.frozen(eq=False)
-class Trial:
-    """A cutoff, prepared for some statistics."""
-
-    labels: tuple[str, ...]
-    test: Test
-    null: Null
-    rescoring: Rescoring | None
-    """None where the test takes the abilities as they are shown."""
 
 
 @attrs.frozen(eq=False)
@@ -177,23 +125,6 @@ class Scorer:
         return trial.rescoring(shown.sheet)
 
 
-@contextmanager
-def blaming(label: str) -> Iterator[None]:
-    try:
-        yield
-    except (PersonFitError, MemoryError):
-        raise
-    except Exception as error:
-        raise PluginError(
-            f"The statistic {label!r} failed ({type(error).__name__}: {error}). "
-            "`personfit plugins --check` may show why."
-        ) from error
-
-
-def lacks_sample(statistic: FitStatistic, setting: Setting) -> bool:
-    return "sample" in statistic.traits.needs and setting.n_persons < 2
-
-
 def _values(label: str, statistic: FitStatistic, block: Block) -> list[tuple[str, Floats]]:
     if lacks_sample(statistic, block.setting):
         return [(label, np.full(block.n_persons, np.nan))]
@@ -204,13 +135,6 @@ def _values(label: str, statistic: FitStatistic, block: Block) -> list[tuple[str
                 for suffix, more in statistic.details(block).items():
                     values.append((f"{label}_{suffix}", blanked(more, statistic, block)))
         return values
-
-
-def statuses(block: Block, min_items: int) -> np.ndarray:
-    if block.n_items < min_items:
-        return np.full(block.n_persons, _TOO_FEW)
-    low, high = (_ALL_WRONG, _ALL_RIGHT) if block.binary else (_LOWEST, _HIGHEST)
-    return np.where(block.extreme, np.where(block.score == 0, low, high), OK)
 
 
 def prepare_scorer(
@@ -250,33 +174,5 @@ def prepare_scorer(
     scorer = attrs.evolve(scorer, setting=setting)
     tested = {label: each for label, each in everything.items() if label in plan.cutoffs}
     return attrs.evolve(
-        scorer, trials=tuple(_trials(scorer, tested, plan.cutoffs, responses, seed))
+        scorer, trials=tuple(prepare_trials(scorer, tested, plan.cutoffs, responses, seed))
     ), known
-
-
-def _trials(
-    scorer: Scorer,
-    statistics: Mapping[str, FitStatistic],
-    cutoffs: Mapping[str, Named],
-    responses: Responses,
-    seed: int,
-) -> Iterator[Trial]:
-    """Statistics that share a cutoff and an estimator share its simulations."""
-    fallback, own = default_estimator(), scorer.estimator
-    groups: dict[tuple[str, bool, bool], dict[str, FitStatistic]] = {}
-    for label, statistic in statistics.items():
-        cutoff, needs_equation = cutoffs[label], "equation" in statistic.traits.needs
-        rescored = cutoff.plugin.traits.simulates or needs_equation
-        by_own = own is not None and (own.traits.equation or not needs_equation)
-        if not lacks_sample(statistic, scorer.setting):
-            groups.setdefault((repr(cutoff.component), rescored, by_own), {})[label] = statistic
-        elif scorer.primary and label == scorer.primary[0]:
-            raise PersonFitError(f"The primary statistic {label!r} needs a sample of persons.")
-    for (_, rescored, by_own), members in groups.items():
-        rescoring = Rescoring(scorer.setting, scorer.latent, own if by_own else fallback, fallback)
-        uses_ability = any("model" in each.traits.needs for each in members.values())
-        score = rescoring if uses_ability else attrs.evolve(rescoring, estimator=None)
-        null = Null(scorer.setting.bank, scorer.latent, score, seed)
-        with blaming(", ".join(members)):
-            test = cutoffs[next(iter(members))].plugin.prepare(members, null, responses)
-        yield Trial(tuple(members), test, null, rescoring if rescored else None)

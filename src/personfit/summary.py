@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from personfit.core import Finding
 from personfit.core.errors import listing
-from personfit.fitting import GUESSING_KEPT
+from personfit.model_choice import GUESSING_KEPT
 from personfit.result import Result
 
 CAUTION = "A flag says that a score needs review. It does not say why the answers are unusual."
@@ -54,7 +54,7 @@ def model_line(result: Result) -> str:
             for name, gap in behind[~models["chosen"]].items()
         ]
         kept = models.at[result.model, "note"] == GUESSING_KEPT
-        reason = f"as {GUESSING_KEPT} (BIC: " if kept else "chosen by BIC ("
+        reason = f"{GUESSING_KEPT} (BIC: " if kept else "chosen by BIC ("
         line += f", {reason}{'; '.join(rivals)})"
     if result.fit.set_aside is not None:
         line += f"; robust fit set aside {result.fit.set_aside:.1%}"

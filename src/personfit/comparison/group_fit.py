@@ -21,7 +21,8 @@ from personfit.core import (
 )
 from personfit.core.block import Setting
 from personfit.plan import default_estimator
-from personfit.scoring import EMPTY, OK, STATUSES, UNDEFINED, Rescoring, statuses
+from personfit.statuses import EMPTY, OK, STATUSES, UNDEFINED, statuses
+from personfit.trials import Rescoring
 
 PERCENTILE = 0.05
 MIN_ITEMS = 5

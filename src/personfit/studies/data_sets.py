@@ -15,9 +15,10 @@ from personfit.core.progress import listening
 from personfit.fitting import Recipe, estimate_latents
 from personfit.plan import Plan
 from personfit.runners import one_blas_thread
-from personfit.scoring import TESTABLE, prepare_scorer
+from personfit.scoring import prepare_scorer
 from personfit.settings import Analysis, Simulation
 from personfit.simulation import make_bank, simulate
+from personfit.statuses import TESTABLE
 from personfit.studies.design import Cell, Design
 from personfit.subsets import thirds
 
