@@ -2,7 +2,7 @@
 
 import numbers
 import types
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from functools import cache
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 
@@ -61,6 +61,10 @@ def _convert(value: Any, kind: Any, owner: str) -> Any:
     if get_origin(kind) is tuple and get_args(kind)[-1] is Ellipsis:
         alone = isinstance(value, str | Mapping) or not hasattr(value, "__iter__")
         return tuple(_convert(v, get_args(kind)[0], owner) for v in ([value] if alone else value))
+    if get_origin(kind) is tuple and (
+        not isinstance(value, Sized) or len(value) != len(get_args(kind))
+    ):
+        raise ValueError(f"expected {len(get_args(kind))} values, not {value!r}.")
     return _converter().structure(value, kind)
 
 

@@ -38,16 +38,17 @@ def check_width(n_columns: int) -> None:
 
 
 def from_frame(frame: pd.DataFrame) -> pa.Table:
-    """The columns of a DataFrame. One that mixes types becomes text."""
-    columns = [
-        pa.array(column.astype("string") if _is_mixed(column) else column, from_pandas=True)
-        for _, column in frame.items()
-    ]
+    """The columns of a DataFrame. One that may mix types becomes text."""
+    columns = [pa.array(_plain(column), from_pandas=True) for _, column in frame.items()]
     return pa.table(columns, names=[str(name) for name in frame.columns])
 
 
-def _is_mixed(column: "pd.Series[Any]") -> bool:
-    return bool(column.dtype == object or isinstance(column.dtype, pd.SparseDtype))
+def _plain(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    kind = column.dtype
+    if isinstance(kind, np.dtype) and kind.kind != "O":
+        return column if kind.isnative else column.astype(kind.newbyteorder("="))
+    unusual = np.dtype, pd.SparseDtype, pd.CategoricalDtype, pd.IntervalDtype, pd.PeriodDtype
+    return column.astype("string") if isinstance(kind, unusual) else column
 
 
 def text(column: Any) -> pa.Array:
@@ -78,7 +79,14 @@ def token(value: object) -> str:
     spelt = str(value).strip().casefold()
     if re.fullmatch(r"[+-]?[0-9]+([.,]0*)?", spelt):
         return str(int(re.split("[.,]", spelt)[0]))
+    if re.fullmatch(r"-?[0-9]\.?[0-9]*e\+0[0-2]", spelt) and float(spelt).is_integer():
+        return str(int(float(spelt)))
     return {"true": "1", "false": "0"}.get(spelt, spelt)
+
+
+def plain_name(name: object) -> str:
+    """A header without letter case, spaces or punctuation."""
+    return re.sub("[^a-z0-9]", "", str(name).lower())
 
 
 def characters(strings: Sequence[str]) -> list[pa.Array]:

@@ -186,3 +186,110 @@ def test_sat12_options_with_their_key(shared):
     assert (
         keyed.coded.responses.dense() == pd.read_csv(folder / "responses.csv.gz", index_col=0)
     ).all(axis=None)
+
+
+@pytest.fixture(scope="module")
+def chosen(clean):
+    return clean.apply(lambda column: column.map({1: "A", 0: "C"}))
+
+
+def write(tmp_path, content, name="x.csv"):
+    (tmp_path / name).write_text(content, "utf-8")
+    return tmp_path / name
+
+
+def test_an_open_quote_swallows_nobody(clean, tmp_path):
+    lines = clean.assign(remark="none").to_csv().splitlines()
+    lines[50] = lines[50].replace("none", '"late')
+    with pytest.raises(pf.PersonFitError, match="quote before 'late'"):
+        pf.analyze(write(tmp_path, "\n".join(lines)))
+    assert_reads_as(clean, write(tmp_path, clean.assign(remark="two\nlines, here").to_csv()))
+
+
+def test_rows_that_end_in_a_separator_under_a_header_that_does_not(clean, tmp_path):
+    header, rows = clean.to_csv().split("\n", 1)
+    assert_reads_as(clean, write(tmp_path, header + "\n" + rows.replace("\n", ",\n")))
+    assert_reads_as(clean, write(tmp_path, clean.to_csv(index_label=False)))
+
+
+def test_the_first_person_of_a_headerless_file_is_kept(clean, tmp_path):
+    assert_reads_as(clean, write(tmp_path, as_strings(clean).to_csv(header=False)))
+    absent = clean.copy()
+    absent.iloc[0] = None
+    assert_reads_as(absent, write(tmp_path, absent.to_csv(header=False)))
+    lines = [f"Smith{number} {answers}" for number, answers in enumerate(as_strings(clean))]
+    with pytest.raises(pf.PersonFitError, match="Line 1 "):
+        pf.analyze(write(tmp_path, "\n".join([lines[0][:-4], *lines[1:]]), "x.txt"))
+
+
+def test_strings_in_blocks_or_beside_other_columns(clean, tmp_path):
+    blocks = "".join(f"{i} {s[:5]} {s[5:]}\n" for i, s in as_strings(clean).items())
+    with pytest.raises(pf.PersonFitError, match="several blocks"):
+        pf.analyze(write(tmp_path, blocks, "x.txt"))
+    assert_reads_as(clean, tmp_path / "x.txt", response_positions="5-15")
+    table = pd.DataFrame({"school": 3, "answers": as_strings(clean)}).rename_axis("cand")
+    assert_reads_as(clean, write(tmp_path, table.to_csv()), id_column="cand")
+
+
+def test_numpy_text_and_utf_8_signs(clean, tmp_path):
+    np.savetxt(tmp_path / "x.csv", clean.astype(float), delimiter=",")
+    assert_reads_as(clean, tmp_path / "x.csv", ids=False)
+    signed = clean.rename({"007": "A−1"})
+    assert_reads_as(signed, write(tmp_path, signed.to_csv()))
+
+
+def test_ids_survive_filtering_and_parquet(clean, tmp_path):
+    assert_reads_as(clean[::-1], clean.reset_index()[::-1])
+    clean.set_axis(pd.RangeIndex(1001, 1121, name="roll")).to_parquet(tmp_path / "x.parquet")
+    assert pf.analyze(tmp_path / "x.parquet").persons.index[0] == "1001"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\ufeff" + "A" * 10,
+        "A\n" * 10,
+        "A;" * 9 + "A",
+        "".join(f"item{n},A\n" for n in range(1, 11)),
+        "Question,Points,Correct answer\n" + "".join(f"item{n},2,A\n" for n in range(1, 11)),
+    ],
+    ids=range(5),
+)
+def test_key_files(clean, chosen, tmp_path, content):
+    assert_reads_as(clean, chosen, key=write(tmp_path, content))
+
+
+def test_key_rows_and_omit_marks(clean, chosen):
+    key_row = pd.DataFrame("A", ["key"], chosen.columns)
+    assert_reads_as(clean, pd.concat([key_row, chosen]), key="A" * 10)
+    with pytest.raises(pf.PersonFitError, match="looks like a person"):
+        pf.analyze(clean.rename({"003": "Key"}))
+    with pytest.raises(pf.PersonFitError, match="--missing BLANK"):
+        pf.analyze(chosen.fillna("BLANK"), key="A" * 10)
+    assert_reads_as(clean, chosen.replace("C", "B,C"), key="A" * 10)
+
+
+def test_no_answer_at_all_is_never_scored_wrong(clean):
+    absent = clean.copy()
+    absent.iloc[0] = None
+    long = absent.stack().rename_axis(["id", "item"]).rename("resp").reset_index()
+    for given in (absent, long):
+        persons = pf.analyze(given, omits="wrong").persons
+        assert persons["answered"].tolist() == [0] + [10] * 119
+
+
+def test_parameter_columns_under_other_names(tmp_path):
+    data = pf.simulate(300, 12, model="3pl", seed=3)
+    responses = data.responses.set_axis(range(101, 113), axis=1)
+    table = data.items[["a", "b", "c"]].set_axis(["Dscrmn", "Dffclt", "Gussng"], axis=1)
+    table = table.assign(Number=range(101, 113))[::-1]
+    path = write(tmp_path, table.to_csv(index=False))
+    assert_allclose(
+        pf.analyze(responses, items=path, scaling=1).items[["a", "b", "c"]],
+        data.items[["a", "b", "c"]],
+    )
+    odd = data.items[["a", "b", "c"]].rename(columns={"c": "floor"})
+    assert (
+        "not used: 'floor'"
+        in pf.analyze(data.responses, items=odd, scaling=1, check_scale=False).summary()
+    )

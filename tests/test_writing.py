@@ -73,3 +73,25 @@ def test_the_record(responses, tmp_path):
     assert {
         (name, "personfit") for name in ("lz_star", "saddlepoint", "map", "mml", record["model"])
     } <= used
+
+
+def test_a_file_that_no_run_wrote_is_never_overwritten(exam, tmp_path):
+    (tmp_path / "items.csv").write_text("my item bank")
+    with pytest.raises(pf.PersonFitError, match="no result of an earlier run"):
+        pf.analyze(exam.responses, out=tmp_path)
+    with pytest.raises(pf.PersonFitError, match="is not simulated"):
+        exam.save(tmp_path)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["my item bank"]
+
+
+def test_carried_columns_of_any_type_are_saved(exam, tmp_path):
+    extra = {"band": pd.cut(exam.persons["theta"], 3), "tags": [["a"]] * 400}
+    pf.analyze(
+        exam.responses.assign(**extra),
+        carry="tags",
+        by="band",
+        out=tmp_path,
+        write=["csv", "xlsx", "parquet"],
+        report=False,
+    )
+    assert set(pd.read_csv(tmp_path / "persons.csv")["band"]) == set(map(str, extra["band"]))

@@ -1,5 +1,6 @@
 """Finds the table in a grid of cells as people lay it out."""
 
+import re
 from collections.abc import Sequence
 from statistics import median_high
 from typing import Any, NamedTuple
@@ -29,23 +30,33 @@ def find_header(rows: Sequence[Sequence[str]]) -> Header:
     width = median_high(len(row) for row, count in zip(rows, filled, strict=True) if count >= usual)
     check_width(width)
     for at, row in enumerate(rows):
-        cells = [token(cell) for cell in row]
-        if filled[at] and len(row) >= width - 1 and _looks_like_answers(cells):
+        if filled[at] and len(row) >= width - 1 and _looks_like_answers(row):
+            # Persons with an id and no answers look like titles.
+            while (
+                at and len(rows[at - 1]) == len(row) and _shape(rows[at - 1][0]) == _shape(row[0])
+            ):
+                at -= 1
             return Header(at, None, len(row))
         if filled[at] > 0.6 * usual or filled[at] == usual - 1 > 0:
-            # R leaves the corner above its row names out.
-            corner = [""] if len(row) == width - 1 else []
-            return Header(at + 1, [*corner, *row], len(corner) + len(row))
+            names = list(row)
+            if len(row) == width - 1:
+                # Either the rows end in a separator, or R left out the corner above its row names.
+                trailing = not any(data[-1].strip() for data in rows[at + 1 :] if data)
+                names.insert(len(row) if trailing else 0, "")
+            return Header(at + 1, names, len(names))
     raise AssertionError("a row with the usual number of cells always exists")
 
 
-def _looks_like_answers(cells: list[str]) -> bool:
-    answers = cells[1:]
-    given = [cell for cell in answers if cell not in BLANKS]
-    if (
-        cells[0] == "id"
-        or not given
-        or not all(len(cell) == 1 or cell.lstrip("-").isdigit() for cell in given)
-    ):
+def _shape(cell: str) -> str:
+    return re.sub(r"\d+", "0", cell.strip())
+
+
+def _looks_like_answers(cells: Sequence[str]) -> bool:
+    given = [token(cell) for cell in cells[1:] if token(cell) not in BLANKS]
+    if token(cells[0]) == "id" or not given:
         return False
-    return len(set(given)) < len(given) or (len(given) < 3 and set(given) <= {"0", "1"})
+    if len(cells) == 2 and re.fullmatch(r"[0-9A-Ea-e.*-]{5,}", cells[1].strip()):
+        return True
+    short = [cell for cell in given if len(cell) == 1 or cell.lstrip("-").isdigit()]
+    repeats = len(set(short)) < len(short) or (len(short) < 3 and set(short) <= {"0", "1"})
+    return len(short) > 0.7 * len(given) and repeats

@@ -17,7 +17,8 @@ def encoding_of(path: Path) -> str:
     with io.BufferedReader(pa.input_stream(path)) as file:
         head = file.read(HEAD_BYTES) + file.readline(HEAD_BYTES)
     # Among all code pages, a few accented names in a sea of digits are too little to go on.
-    match = from_bytes(head, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    matches = from_bytes(head, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
+    match = min(matches, key=lambda each: each.encoding != "utf_8", default=None)
     if match is None:
         raise DataError("This is not text in a usual encoding. Use --encoding or --format.")
     return match.encoding

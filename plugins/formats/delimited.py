@@ -8,6 +8,7 @@ from typing import Any
 import attrs
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from personfit.core import DataError, FormatTraits
@@ -111,12 +112,25 @@ def _separated(
                 column_types=dict.fromkeys(names, pa.dictionary(pa.int32(), pa.string()))
             ),
         ):
+            _refuse_swallowed_rows(batch, separator)
             yield batch.columns
     except pa.ArrowInvalid as error:
         if problems:
             raise problems[0] from error
         if "Empty CSV" not in str(error):
             raise
+
+
+def _refuse_swallowed_rows(batch: pa.RecordBatch, separator: str) -> None:
+    """A quote that is never closed turns the rows after it into one cell."""
+    for column in batch.columns:
+        broken = column.dictionary.filter(pc.match_substring(column.dictionary, "\n"))
+        for first, *rest in (cell.splitlines() for cell in broken.to_pylist()):
+            if (
+                any(line.count(separator) >= batch.num_columns - 1 for line in rest)
+                or first.count(separator) >= batch.num_columns - 1
+            ):
+                raise DataError(f"The quote before {first[:60]!r} is not closed on its line.")
 
 
 def _spaced(

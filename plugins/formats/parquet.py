@@ -2,8 +2,10 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import attrs
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -33,8 +35,7 @@ class Parquet:
         for part in sorted(dataset.get_fragments(), key=lambda part: _natural(part.path)):
             keys = ds.get_partition_keys(part.partition_expression)
             with pq.ParquetFile(part.path, buffer_size=2**16, pre_buffer=False) as file:
-                for batch in file.iter_batches(1 + _BATCH_CELLS // len(file.schema_arrow)):
-                    table = pa.Table.from_batches([batch])
+                for table in _index_first(file):
                     for key in sorted(set(keys) - set(table.column_names)):
                         table = table.append_column(key, pa.repeat(str(keys[key]), len(table)))
                     names = names or table.column_names
@@ -50,6 +51,21 @@ class Parquet:
         with pq.ParquetWriter(path, first.schema, use_dictionary=False) as writer:
             for table in chain([first], tables):
                 writer.write_table(table.cast(first.schema))
+
+
+def _index_first(file: Any) -> Iterator[pa.Table]:
+    """pandas stores its index last or, where it is a range, only in the metadata."""
+    index, *_ = (file.schema_arrow.pandas_metadata or {}).get("index_columns") or [None]
+    done = 0
+    for batch in file.iter_batches(1 + _BATCH_CELLS // len(file.schema_arrow)):
+        table = pa.Table.from_batches([batch])
+        if isinstance(index, dict) and index["name"] and index["name"] not in table.column_names:
+            rows = np.arange(done, done + len(table))
+            table = table.add_column(0, index["name"], [index["start"] + index["step"] * rows])
+        elif index in table.column_names:
+            table = table.select(sorted(table.column_names, key=lambda name: name != index))
+        done += len(table)
+        yield table
 
 
 def _natural(name: str) -> list[str]:

@@ -1,5 +1,6 @@
 """Matches supplied item parameters to the items in the data."""
 
+import re
 from collections.abc import Sequence
 
 import attrs
@@ -31,6 +32,7 @@ def match_items(
     """Items without names of their own take those of the parameters."""
     with naming_file(settings.items):
         names, findings = dataset.responses.names, []
+        table = _indexed_by(table, names)
         by_name = _by_name(table, names)
         shares_a_name = by_name.index.isin(names).any()
         unnamed = isinstance(table.index, pd.RangeIndex)
@@ -49,6 +51,14 @@ def match_items(
         if blank := tuple(name for name in table.index if name not in bank.names):
             message = f"Left out of the model, as they have no parameters: {listing(blank, 20)}."
             findings.append(Finding("warning", message, blank, exclude=True))
+        if unread := _unread_columns(table, bank):
+            findings.append(
+                Finding(
+                    "warning",
+                    f"These columns of the item parameters were not used: {listing(unread)}. "
+                    "Slopes are `a`, and asymptotes `c`.",
+                )
+            )
         latent = Latent(*settings.population) if settings.population else stated_latent(table)
         return dataset, KnownItems(bank, latent, _answers(table, bank), tuple(findings))
 
@@ -56,6 +66,35 @@ def match_items(
 def load_table(settings: Analysis) -> pd.DataFrame:
     with naming_file(settings.items):
         return read_item_table(settings.items, settings.scaling)
+
+
+def _indexed_by(table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    """Any column that holds the data's item names is the names, whatever its header."""
+    wanted = sorted(name.casefold() for name in names)
+    if sorted(table.index.map(str).str.casefold()) != wanted or isinstance(
+        table.index, pd.RangeIndex
+    ):
+        for column in table.columns.difference(["entry", *_parameter_columns(table)]):
+            if sorted((own := table[column].map(str).str.strip()).str.casefold()) == wanted:
+                return table.drop(columns=column).set_axis(list(own))
+    return table
+
+
+def _parameter_columns(table: pd.DataFrame) -> list[str]:
+    return [
+        c for c in table.columns if re.fullmatch(r"[a-dgu]\d*|scaling|latent_.*|model|answers", c)
+    ]
+
+
+def _unread_columns(table: pd.DataFrame, bank: ItemBank) -> list[str]:
+    """Columns of fractions, which could be parameters under another name."""
+    read = [*_parameter_columns(table), *(c for family in bank.families for c in family.values)]
+    return [
+        column
+        for column in table.columns.difference(read)
+        if not re.search(r"(\b|_)se(\b|_)|err", column)
+        and table[column].map(str).str.fullmatch(r"-?\d*[.,]\d*[1-9]\d*").any()
+    ]
 
 
 def _by_name(table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:

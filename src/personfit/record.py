@@ -123,6 +123,9 @@ def _in_memory(value: Any) -> Any:
         if isinstance(value, pd.DataFrame | pd.Series)
         else pd.DataFrame(pd.Series(value) if isinstance(value, Mapping) else value)
     )
+    frame = pd.DataFrame(frame).apply(
+        lambda column: column.map(str) if column.dtype == object else column
+    )
     return {
         _IN_MEMORY: hashlib.sha256(
             pd.util.hash_pandas_object(frame).to_numpy().tobytes()

@@ -3,7 +3,7 @@
 import json
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -57,10 +57,12 @@ def table_writers(tables: Mapping[str, Any], formats: Sequence[str]) -> dict[str
 
 
 def writing_formats(names: Sequence[str]) -> list[Any]:
-    plugins = [Component.from_value(name).create("formats") for name in names]
-    for name, plugin in zip(names, plugins, strict=True):
+    plugins = []
+    for name in names:
+        plugin = Component.from_value(format_of(Path(f"table.{name}")) or name).create("formats")
         if plugin.traits.suffix is None:
             raise SettingsError(f"The format {name!r} is only read. Write csv, parquet or excel.")
+        plugins.append(plugin)
     return plugins
 
 
@@ -98,11 +100,15 @@ def check_files(output: Output, tables: Sequence[str], inputs: Sequence[Path]) -
     """Refuse, before any work, what could not be written afterward."""
     suffixes = [plugin.traits.suffix for plugin in writing_formats(output.write)]
     if output.out is not None:
-        names = [RECORD, REPORT, *(table + suffix for table in tables for suffix in suffixes)]
+        names = [
+            RECORD,
+            *[REPORT] * output.report,
+            *(table + suffix for table in tables for suffix in suffixes),
+        ]
         refuse_overwriting(Path(output.out), names, inputs)
 
 
-def refuse_overwriting(folder: Path, names: Iterable[str], inputs: Sequence[Path]) -> None:
+def refuse_overwriting(folder: Path, names: Collection[str], inputs: Sequence[Path]) -> None:
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not nearest.is_dir():
         raise SettingsError(
@@ -119,6 +125,13 @@ def refuse_overwriting(folder: Path, names: Iterable[str], inputs: Sequence[Path
             role = "a folder" if target.is_dir() else "also an input"
             raise SettingsError(
                 f"{target} is {role}, and would be overwritten. Choose another --out."
+            )
+    if RECORD in names:
+        earlier = _earlier_outputs(folder)
+        if foreign := [name for name in names if name not in earlier and (folder / name).exists()]:
+            raise SettingsError(
+                f"{folder / foreign[0]} is no result of an earlier run, and would be overwritten. "
+                "Move it, or choose another --out."
             )
 
 
@@ -142,19 +155,21 @@ def publish(folder: Path, writers: Mapping[str, Writer], inputs: Sequence[Path] 
     return [folder / name for name in writers]
 
 
+def _earlier_outputs(folder: Path) -> list[str]:
+    try:
+        return [RECORD, *json.loads((folder / RECORD).read_text("utf-8"))["outputs"]]
+    except (OSError, ValueError, KeyError, TypeError):
+        return []
+
+
 def _stale_outputs(
     folder: Path, writers: Mapping[str, Writer], inputs: Sequence[Path]
 ) -> list[Path]:
     """Untouched files of the earlier run here, which would pass for results of this one."""
-    try:
-        record = folder / RECORD
-        earlier, written = json.loads(record.read_text("utf-8"))["outputs"], record.stat().st_mtime
-    except (OSError, ValueError, KeyError, TypeError):
-        return []
-    needed = {given.resolve() for given in inputs}
+    earlier, needed = _earlier_outputs(folder), {given.resolve() for given in inputs}
     return [
         path
         for path in folder.iterdir()
-        if path.name in earlier and path.name not in writers
-        if path.is_file() and path.stat().st_mtime <= written and path.resolve() not in needed
+        if path.name in earlier and path.name not in writers and path.resolve() not in needed
+        if path.is_file() and path.stat().st_mtime <= (folder / RECORD).stat().st_mtime
     ]

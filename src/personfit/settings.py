@@ -1,5 +1,6 @@
 """The one configuration that the Python API, the command line and pipeline files all build."""
 
+import os
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -121,11 +122,15 @@ class Execution:
     block_cells: int = attrs.field(default=BLOCK_CELLS, validator=ge(1))
 
 
+def _expanded(folder: Any) -> Any:
+    return None if folder is None else os.path.expanduser(folder)
+
+
 @attrs.frozen(kw_only=True)
 class Output:
     """What is written."""
 
-    out: Any = None
+    out: Any = attrs.field(default=None, converter=_expanded)
     """A folder. Nothing is written without one."""
     write: tuple[str, ...] = ("csv",)
     report: bool = True

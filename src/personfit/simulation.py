@@ -44,12 +44,19 @@ class Simulated:
         """Write responses, items and truth into a folder, or beside a name such as exam.csv."""
         from personfit.saving import format_of, publish, table_writers
 
-        folder, names = Path(out), ["responses", "items", "truth"]
+        folder, names = Path(out).expanduser(), ["responses", "items", "truth"]
         if own := format_of(folder):
             names = [folder.stem, f"{folder.stem}-items", f"{folder.stem}-truth"]
             folder, write = folder.parent, [own]
         tables = dict(zip(names, (self.responses, self.items, self.persons), strict=True))
-        return publish(folder, table_writers(tables, write), self.inputs)
+        writers = table_writers(tables, write)
+        present = [name for name in writers if (folder / name).exists()]
+        if present and not any(name.startswith(names[-1]) for name in present):
+            raise SettingsError(
+                f"{folder / present[0]} is not simulated, and would be overwritten. Move it, or "
+                "choose another --out."
+            )
+        return publish(folder, writers, self.inputs)
 
     def __repr__(self) -> str:
         persons, items = self.responses.shape

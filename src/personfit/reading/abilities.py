@@ -19,7 +19,8 @@ def read_abilities(given: Any, dataset: Dataset) -> Floats:
         if is_path(given):
             given = read_small_table(Path(given), "abilities")
         if isinstance(given, pd.DataFrame):
-            given = _from_table(given)
+            by_position = given.shape[1] == 1 and isinstance(given.index, pd.RangeIndex)
+            given = _from_table(given).to_numpy() if by_position else _from_table(given)
         if isinstance(given, dict):
             given = pd.Series(given)
         try:

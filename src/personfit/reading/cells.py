@@ -1,5 +1,6 @@
 """Turns the cells of an item's column into scores."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -63,14 +64,18 @@ class Marking:
 
     def _score(self, spelt: str, item: str) -> int:
         if spelt in self.missing:
-            return 0 if self.omits == "wrong" else MISSING
+            return MISSING
         if self.key is None:
             whole = spelt.isascii() and spelt.isdigit() and int(spelt) <= _HIGHEST
             return int(spelt) if whole else UNKNOWN
         if spelt in self.key[item]:
             return 1
-        a_code = len(spelt) == 1 or spelt.lstrip("-") in ("9", "99", "999", "1")
-        return UNKNOWN if a_code and spelt not in self.options and self.omits != "wrong" else 0
+        # Several marks, as in A,C, are wrong; so is any entry where the key holds a word.
+        marks = set(re.sub(r"[\s,;/|]", "", spelt))
+        worded = len(spelt) > 1 and any(len(right) > 1 for right in self.key[item])
+        a_code = spelt.lstrip("-") in ("99", "999")
+        wrong = bool(marks) and (marks <= self.options or (worded and not a_code))
+        return 0 if wrong or self.omits == "wrong" else UNKNOWN
 
     def complaint(self, column: Any, row: int, item: str, where: str) -> DataError:
         value = column[row].as_py()

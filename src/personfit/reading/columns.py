@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from personfit.core.errors import DataError, SettingsError, listing, positions_in
-from personfit.core.tables import BLANKS, text, token
+from personfit.core.tables import BLANKS, plain_name, text, token
 from personfit.reading.cells import distinct
 from personfit.settings import Source
 
@@ -57,9 +57,7 @@ def find_id(table: pa.Table, names: list[str], source: Source, guess: bool) -> i
     if source.id_column is not None:
         return positions_in(names, [source.id_column], "column")[0]
     taken = select(names, source.item_columns)
-    plain = {
-        at: re.sub("[^a-z0-9]", "", n.lower()) for at, n in enumerate(names) if at not in taken
-    }
+    plain = {at: plain_name(n) for at, n in enumerate(names) if at not in taken}
     for pattern in _ID_NAMES:
         for at, name in plain.items():
             if re.fullmatch(pattern, name):

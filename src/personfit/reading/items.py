@@ -8,14 +8,12 @@ import numpy as np
 import pandas as pd
 
 from personfit.core.errors import DataError, listing
-from personfit.core.tables import BLANKS
+from personfit.core.tables import BLANKS, plain_name
 from personfit.reading.files import is_path, read_small_table
 
 _NAME_COLUMNS = (
     "item",
     "item_id",
-    "itemid",
-    "item_name",
     "name",
     "id",
     "label",
@@ -23,11 +21,10 @@ _NAME_COLUMNS = (
     "__index_level_0__",
 )
 _SYNONYMS = {
-    "difficulty": "b",
-    "measure": "b",
-    "slope": "a",
-    "discrimination": "a",
-    "guessing": "c",
+    "a": "(irt|par|param)?a(par|param|parameter)?|slope|alpha|di?scr(im(ination)?|mn)?",
+    "b": "(irt|par|param)?b(par|param|parameter)?|diff(iculty)?|dffclt|measure|location",
+    "c": "(irt|par|param)?c(par|param|parameter)?|(pseudo)?guess(ing)?|gussng|(lower)?asymptote",
+    "item_id": "item(id|code|name|label)|question",
 }
 _TEXT_COLUMNS = ("model", "answers")
 
@@ -94,7 +91,12 @@ def _column_name(table: pd.DataFrame, at: int) -> str:
     name = str(table.columns[at]).strip()
     if name == "D" and set(table.iloc[:, at].map(str).str.replace(",", ".")) <= {"1.7", "1.702"}:
         return "scaling"
-    return _SYNONYMS.get(name.casefold(), name.casefold())
+    usual = (ours for ours, theirs in _SYNONYMS.items() if re.fullmatch(theirs, plain_name(name)))
+    ours = next(usual, name.casefold())
+    # Two spellings of one thing stay apart, as with an item's code beside its name.
+    earlier = (plain_name(each) for each in table.columns[:at])
+    taken = ours == "item_id" and any(re.fullmatch(_SYNONYMS[ours], each) for each in earlier)
+    return plain_name(name) + "_" if taken else ours
 
 
 def _indexed(table: pd.DataFrame) -> pd.DataFrame:

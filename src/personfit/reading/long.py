@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from personfit.core.arrays import MISSING, Codes, Ints
 from personfit.core.errors import DataError
+from personfit.core.findings import Finding
 from personfit.core.responses import Responses
 from personfit.core.sheets import CHUNK_ROWS, Chunk
 from personfit.core.spool import Spool
@@ -65,6 +66,18 @@ def read_long(
         table.column(columns[2]).combine_chunks(), places, ids, item_names, chosen, source
     )
 
+    findings = []
+    if source.omits == "wrong":
+        answering = np.bincount(rows, codes != MISSING) > 0
+        codes[(codes == MISSING) & answering[rows] & np.isin(places, chosen)] = 0
+        if len(rows) < len(ids.dictionary) * len(item_names):
+            findings.append(
+                Finding(
+                    "warning",
+                    "A pair of id and item with no row counts as not given, not as wrong.",
+                )
+            )
+
     first = order[np.searchsorted(rows[order], np.arange(len(ids.dictionary)))]
     index = table.column(columns[0]).take(first) if keep_types else ids.dictionary
     labels = pd.DataFrame(index=pd.Index(index.to_pandas(), name="id"))
@@ -76,7 +89,11 @@ def read_long(
     starts = range(0, len(labels), CHUNK_ROWS)
     chunks = (_chunk(cells, start, len(labels), block_cells) for start in starts)
     responses = Responses.from_chunks([item_names[at] for at in chosen], chunks, block_cells)
-    return Dataset(responses, Spool(labels.iloc[start : start + CHUNK_ROWS] for start in starts))
+    return Dataset(
+        responses,
+        Spool(labels.iloc[start : start + CHUNK_ROWS] for start in starts),
+        findings=tuple(findings),
+    )
 
 
 def _scores(

@@ -9,14 +9,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from personfit.core.arrays import MISSING, Codes
+from personfit.core.arrays import MISSING, Bools, Codes
 from personfit.core.errors import DataError, listing
 from personfit.core.findings import Finding
-from personfit.core.tables import BLANKS, characters, has_header, text, token, without_header
+from personfit.core.tables import has_header, text
 from personfit.dataset import Dataset
 from personfit.reading.cells import UNKNOWN, Marking
 from personfit.reading.columns import Roles, assign_roles, column_names, find_id
-from personfit.reading.keys import Key, by_item, read_key
+from personfit.reading.keys import Key, by_item, find_key
+from personfit.reading.string_column import ends_in_string, spread_string
 from personfit.settings import Source
 
 
@@ -26,16 +27,16 @@ def read_wide(
     """`frame` is the DataFrame behind the tables, whose index and columns are kept as they are."""
     first = next(tables)
     names = column_names(first)
-    has_index = frame is not None and not frame.index.equals(pd.RangeIndex(len(frame)))
-    id_at = (
-        None if has_index and not source.id_column else find_id(first, names, source, frame is None)
-    )
-    if id_at is not None and not has_header(first):
+    id_at = _id_column(first, names, source, frame)
+    if id_at is not None and not has_header(first) and names[id_at] != "id":
         names = [f"item{at + (at < id_at)}" if at != id_at else "id" for at in range(len(names))]
-    if frame is None and _is_one_string(first, id_at):
-        return read_wide(map(_spread_string, chain([first], tables)), source, None, block_cells)
+    if frame is None and ends_in_string(first, id_at):
+        spread = attrs.evolve(source, id_column=None, carry=(*source.carry, *names[1:-1]))
+        return read_wide(map(spread_string, chain([first], tables)), spread, None, block_cells)
+    if has_header(first) and len(names) < 5 and "item" in map(str.casefold, names):
+        raise DataError("With one row for each answer, name the columns id, item and resp.")
 
-    key, key_row = _find_key(first, names, id_at, source, frame)
+    key, key_row = find_key(first, names, id_at, source, frame)
     roles = assign_roles(first, names, id_at, source, _keyed_items(key, names, id_at))
     items = [names[at] for at in roles.items]
     if not items:
@@ -47,43 +48,14 @@ def read_wide(
     return attrs.evolve(dataset, named=has_header(first), findings=tuple(reader.findings()))
 
 
-def _is_one_string(table: pa.Table, id_at: int | None) -> bool:
-    if table.num_columns != 2 or id_at != 0:
-        return False
-    return bool(pc.max(pc.utf8_length(text(table.column(1)))).as_py() > 3)
-
-
-def _spread_string(table: pa.Table) -> pa.Table:
-    strings = text(table.column(1)).to_pylist()
-    length = max(map(len, strings))
-    for row, answers in enumerate(strings):
-        if 0 < len(answers) < length:
-            raise DataError(
-                f"The id {table.column(0)[row].as_py()!r} has {len(answers)} answers, and others "
-                f"{length}. Did a spreadsheet drop leading zeros? Write . for no answer."
-            )
-    return without_header(
-        characters([answers.ljust(length) for answers in strings]), table.column(0)
+def _id_column(
+    table: pa.Table, names: list[str], source: Source, frame: pd.DataFrame | None
+) -> int | None:
+    """A DataFrame's index holds the ids, unless it is only row numbers."""
+    indexed = frame is not None and (any(frame.index.names) or frame.index.dtype.kind != "i")
+    return (
+        None if indexed and not source.id_column else find_id(table, names, source, frame is None)
     )
-
-
-def _find_key(
-    table: pa.Table, names: list[str], id_at: int | None, source: Source, frame: pd.DataFrame | None
-) -> tuple[Key | None, int | None]:
-    """The key, and its row if it stands among the persons."""
-    wanted = "key" if source.key is None else source.key
-    textual_index = frame is not None and not pd.api.types.is_numeric_dtype(frame.index)
-    if isinstance(wanted, str) and (id_at is not None or textual_index):
-        if id_at is not None:
-            ids = text(table.column(id_at))
-        elif frame is not None:
-            ids = pa.array(frame.index[: len(table)].map(str).to_numpy(object))
-        if (row := pc.index(pc.utf8_lower(ids), wanted.strip().lower()).as_py()) >= 0:
-            cells = {
-                name: table.column(at)[row].as_py() for at, name in enumerate(names) if at != id_at
-            }
-            return {n: c for n, c in cells.items() if c is not None and token(c) not in BLANKS}, row
-    return (None if source.key is None else read_key(source.key)), None
 
 
 def _keyed_items(key: Key | None, names: list[str], id_at: int | None) -> list[str] | None:
@@ -112,15 +84,21 @@ class _Batches:
         for scores, at in zip(codes, self.roles.items, strict=True):
             scores[:] = self.marking.scores(table.column(at), self.names[at])
         kept = self._persons(table, labels, codes)
-        if codes.min() == UNKNOWN and len(
-            strange := np.argwhere((codes == UNKNOWN).T & kept[:, None])
-        ):
-            row, item = map(int, strange[0])
-            where = f"data row {self.rows_read + row + 1} (id {str(labels.index[row])!r})"
-            at = self.roles.items[item]
-            raise self.marking.complaint(table.column(at), row, self.names[at], where)
+        lowest = codes.min()
+        if lowest == UNKNOWN and (strange := (codes == UNKNOWN).T & kept[:, None]).any():
+            raise self._complaint(table, labels, strange)
+        if lowest < 0 and self.marking.omits == "wrong":
+            codes[(codes == MISSING) & (codes >= 0).any(axis=0)] = 0
         self.rows_read += len(table)
         return (labels, codes.T) if kept.all() else (labels[kept], codes.T[kept])
+
+    def _complaint(self, table: pa.Table, labels: pd.DataFrame, strange: Bools) -> DataError:
+        row, item = map(int, np.argwhere(strange)[0])
+        where = f"data row {self.rows_read + row + 1} (id {str(labels.index[row])!r})"
+        if strange[row].mean() > 0.5 and strange.any(axis=1).sum() < min(5, len(table) / 2):
+            return DataError(f"Most cells of {where} are no scores. If it is no person, remove it.")
+        at = self.roles.items[item]
+        return self.marking.complaint(table.column(at), row, self.names[at], where)
 
     def _labels(self, table: pa.Table) -> pd.DataFrame:
         id_at, carried = self.roles.id, self.roles.carried
@@ -140,7 +118,7 @@ class _Batches:
         }
         return pd.DataFrame(columns, pd.Index(pd.array(text(ids), "string[pyarrow]"), name="id"))
 
-    def _persons(self, table: pa.Table, labels: pd.DataFrame, codes: Codes) -> np.ndarray:
+    def _persons(self, table: pa.Table, labels: pd.DataFrame, codes: Codes) -> Bools:
         """Rows other than the key and blank lines."""
         kept = np.ones(len(table), bool)
         if self.key_row is not None and self.rows_read == 0:
@@ -163,7 +141,7 @@ class _Batches:
         if guessed := [self.names[at] for at in self.roles.guessed]:
             yield Finding("note", f"Carried along, not analysed: {listing(guessed)}.")
         if self.key_row is not None:
-            yield Finding("note", f"Data row {self.key_row + 1} was used as the answer key.")
+            yield Finding("note", f"Data row {self.key_row + 1} is the answer key, not a person.")
         if self.empty_rows:
             yield Finding(
                 "warning",

@@ -162,7 +162,11 @@ class Study:
 
     def save(self, out: str | os.PathLike[str], **options: Any) -> list[Path]:
         """Write the tables, `run.json` and the report. The options are `write` and `report`."""
-        asked = {**attrs.asdict(self.settings.output), **options, "out": os.path.abspath(out)}
+        asked = {
+            **attrs.asdict(self.settings.output),
+            **options,
+            "out": Path(out).expanduser().absolute(),
+        }
         output = structure(asked, Output, "save")
         return save_result(
             self, output, {"study": plain(self.design), "output": plain(output)}, self.inputs
