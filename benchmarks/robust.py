@@ -33,7 +33,7 @@ def outcome(model, kinds, share, lengths=(17, 33, 65), replications=2):
             "true": {"items": data.items, "population": (0, 1)},
         }
         flags = {
-            name: pf.analyze(data.responses, model=model, statistics=[], **options).persons["flag"]
+            name: pf.analyze(data.responses, statistics=[], workers=1, **options).persons["flag"]
             for name, options in fits.items()
         }
         runs.append(pd.DataFrame(flags).assign(aberrant=data.persons["aberrant"]))

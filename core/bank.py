@@ -95,6 +95,13 @@ class ItemBank:
             lambda f: np.mean([f.values[c] for c in f.columns_of("location", "steps")], axis=0)
         )
 
+    @cached
+    def unit(self) -> float:
+        """1, unless the slopes show a reporting scale, such as one with an SD of 10 or 100."""
+        slopes = [f.values[column] for f in self.families for column in f.columns_of("slope")]
+        typical = float(np.median(np.abs(np.concatenate(slopes)))) if slopes else 1.0
+        return 1 / typical if 0 < typical < 0.25 else 1.0
+
     @property
     def model_name(self) -> str:
         by_width = sorted(self.families, key=lambda family: family.n_categories)

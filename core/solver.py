@@ -61,7 +61,7 @@ def once_per_score(
 
 def search_grid(bank: ItemBank) -> Floats:
     """Abilities that cover everything the items can tell apart."""
-    return bank.memo("grid", lambda: _OFFSETS + np.round(np.median(bank.location)))
+    return bank.memo("grid", lambda: bank.unit * _OFFSETS + np.round(np.median(bank.location)))
 
 
 def log_likelihood(sheet: Sheet, bank: ItemBank, nodes: Floats) -> Floats:
@@ -84,7 +84,8 @@ def _solve(sheet: Sheet, bank: ItemBank, objective: Objective, weights: Floats |
         active = np.flatnonzero(~(falls | rises))
     peak = np.clip(peak[active], 1, len(grid) - 2)
     low, high = grid[peak - 1], grid[peak + 1]
-    point, curvature = _interpolated_peak(grid, height, active, peak)
+    point, curvature = _interpolated_peak(grid / bank.unit, height, active, peak)
+    point, curvature = point * bank.unit, curvature / bank.unit**2
     last_point = last_slope = point
     for step in range(_MAX_STEPS):
         if not len(active):

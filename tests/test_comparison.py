@@ -137,7 +137,7 @@ def test_detect_follows_its_definition():
     clusters, terms = dict(zip(x, "aabbcc", strict=True)), []
     for first, second in combinations(x, 2):
         for score in (x.sum(axis=1), x.drop(columns=[first, second]).sum(axis=1)):
-            deviations = x - x.groupby(score).transform("mean")
+            deviations = (x - x.groupby(score).transform("mean")) / x.max()
             covariance = deviations[first] @ deviations[second] / (len(x) - score.nunique())
             terms.append(covariance if clusters[first] == clusters[second] else -covariance)
     assert pf.detect(x, clusters).value == pytest.approx(100 * np.mean(terms))
@@ -196,3 +196,19 @@ def test_real_groups(shared, name, column, method):
     assert compared.linked
     assert compared.groups["persons"].tolist() == groups.value_counts().tolist()
     assert compared.groups["rate"].between(0, 0.15).all()
+
+
+def test_leaked_items_are_not_explained_away():
+    honest = pf.simulate(5000, 30, model="2pl", difficulties="even", seed=1)
+    leaked = pf.simulate(5000, honest.items, generators="cheating", share=0.3, seed=2)
+    compared = pf.compare([honest.responses, leaked.responses])
+    assert compared.verdict != "comparable"
+    assert compared.worst["verdict_with_dif"] == "different"
+
+
+def test_detect_on_one_dimensional_ratings():
+    assert abs(pf.detect(pf.simulate(4000, 12, model="grm", seed=1).responses).value) < 0.2
+
+
+def test_seo_hao_takes_a_simpler_model(one_form):
+    assert pf.compare(one_form, [0, 1] * 750, method="seo-hao", model="rasch").model == "rasch"

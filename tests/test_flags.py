@@ -134,3 +134,28 @@ def test_with_one_ability_band_the_site_test_is_fishers(exam):
     sites = pf.analyze(x, by="site").sites.loc[["a", "b"]]
     table = np.column_stack([sites["flagged"], sites["tested"] - sites["flagged"]])
     assert sites.at["a", "p_value"] == pytest.approx(stats.fisher_exact(table, "greater").pvalue)
+
+
+@pytest.mark.parametrize("cheaters", [0, 400])
+def test_robust_does_not_take_a_weak_group_for_an_aberrant_one(cheaters):
+    strong = pf.simulate(2100, 30, model="2pl", mean=0.6, spread=0.6, seed=5)
+    weak = pf.simulate(900, strong.items, mean=-2, spread=0.6, seed=6).responses
+    odd = pf.simulate(400, strong.items, generators="cheating", share=1, seed=7).responses[
+        :cheaters
+    ]
+    result = pf.analyze(pd.concat([strong.responses, weak, odd], ignore_index=True), robust=True)
+    assert result.fit.set_aside == pytest.approx(cheaters / 3400, abs=0.02)
+    assert result.persons["flag"][2100:3000].mean() <= 0.055
+    assert result.fit.latents[0].sd == pytest.approx(1)
+
+
+@pytest.mark.parametrize(("origin", "unit"), [(5, 1), (50, 10), (500, 100)])
+def test_known_items_on_a_reporting_scale(origin, unit):
+    data = pf.simulate(3000, 30, model="2pl", seed=8)
+    moved = data.items.assign(a=data.items["a"] / unit, b=origin + unit * data.items["b"])
+    plain, other = (
+        pf.analyze(data.responses, items=items).persons for items in (data.items, moved)
+    )
+    assert_allclose((other["theta"] - origin) / unit, plain["theta"], atol=0.05)
+    assert_allclose(other["p_value"], plain["p_value"], atol=0.02)
+    assert pf.analyze(data.responses[:20], items=moved).n_flagged <= 3

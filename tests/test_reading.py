@@ -293,3 +293,10 @@ def test_parameter_columns_under_other_names(tmp_path):
         "not used: 'floor'"
         in pf.analyze(data.responses, items=odd, scaling=1, check_scale=False).summary()
     )
+
+
+@pytest.mark.parametrize("above", ["Abilities in spring\n\n", "sep=,\n", "# Source: here\n"])
+def test_a_title_above_two_columns(clean, tmp_path, above):
+    theta = pd.Series(np.linspace(-1, 1, 120), clean.index, name="theta")
+    path = write(tmp_path, above + theta.to_csv())
+    assert_allclose(pf.analyze(clean, ability=path).persons["theta"], theta)

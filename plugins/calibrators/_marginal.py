@@ -16,6 +16,7 @@ from personfit.plugins.calibrators._population import Layout, Population
 _ROUGH = 0.05
 _CONVERGED = 1e-3
 _EXACT = 1e-11
+_MOST_STEPS = 600
 
 
 @attrs.frozen(eq=False)
@@ -25,6 +26,15 @@ class Fitted:
     populations: tuple[Population, ...]
     shares: Floats
     calibration: Calibration
+
+    @property
+    def apart(self) -> list[int]:
+        """The classes with items of their own."""
+        return [at for at, each in enumerate(self.populations) if at and not each.tied]
+
+    @property
+    def majority(self) -> float:
+        return float(1 - self.shares[self.apart].sum())
 
 
 def fit(
@@ -36,17 +46,25 @@ def fit(
     """Climb from the given values, and again on new nodes if the estimates outgrow the old."""
     answered = int(np.ceil(responses.counts.sum() / responses.n_answering))
     # Passes over a small data set are cheap, so it is fitted to the last digit.
-    tolerance = _ROUGH if rough else _EXACT if responses.sample is responses else _CONVERGED
+    cheap = responses.sample is responses and len(populations) == 1
+    tolerance = _ROUGH if rough else _EXACT if cheap else _CONVERGED
     steps = 0
     for _ in range(6):
-        layouts = [Layout(population, population.nodes(answered)) for population in populations]
+        layouts = [
+            Layout(own, wide.nodes(answered))
+            for own, wide in zip(populations, _spans(populations), strict=True)
+        ]
         likelihood = _Likelihood(responses, layouts)
         with np.errstate(all="ignore"):
             summit = ascend(likelihood.survey, likelihood.start(np.asarray(shares)), tolerance)
         populations, shares = likelihood.state(summit.point)
         steps += summit.steps
-        pairs = zip(populations, layouts, strict=True)
-        if rough or all(now.is_covered_by(layout.nodes, answered) for now, layout in pairs):
+        pairs = zip(_spans(populations), layouts, strict=True)
+        if (
+            rough
+            or steps >= _MOST_STEPS
+            or all(now.is_covered_by(layout.nodes, answered) for now, layout in pairs)
+        ):
             break
     log_prior = likelihood.log_prior(summit.point)
     calibration = Calibration(
@@ -60,6 +78,14 @@ def fit(
         gradient=float(np.sqrt(abs(summit.remaining))),
     )
     return Fitted(tuple(populations), np.asarray(shares), calibration)
+
+
+def _spans(populations: Sequence[Population]) -> list[Population]:
+    """What each population's nodes must cover. Those that share items share nodes."""
+    first, *others = populations
+    latents = first.latents + tuple(g for each in others if each.tied for g in each.latents)
+    shared = attrs.evolve(first, latents=latents)
+    return [shared, *(shared if each.tied else each for each in others)]
 
 
 class _Likelihood:
@@ -77,7 +103,9 @@ class _Likelihood:
     def state(self, point: Floats) -> tuple[list[Population], Floats]:
         *points, log_odds = np.split(point, self._cuts)
         odds = np.exp(np.append(0, log_odds))
-        return list(map(Layout.population_at, self._layouts, points)), odds / odds.sum()
+        now = list(map(Layout.population_at, self._layouts, points))
+        now = [attrs.evolve(each, bank=now[0].bank) if each.tied else each for each in now]
+        return now, odds / odds.sum()
 
     def log_prior(self, point: Floats) -> float:
         return sum(map(Layout.log_prior, self._layouts, np.split(point, self._cuts)))
@@ -93,6 +121,10 @@ class _Likelihood:
             return None
         work = partial(_expected_counts, safe_log(table), np.concatenate(weights, axis=1))
         loglik, counts, mass = self._responses.sum(work)
+        answers = np.split(counts, self._node_cuts, axis=2)
+        answers[0] = answers[0] + sum(
+            a for a, each in zip(answers, populations, strict=True) if each.tied
+        )
         masses = np.split(mass, self._node_cuts, axis=1)
         gradients, newtons = zip(
             *map(
@@ -100,7 +132,7 @@ class _Likelihood:
                 self._layouts,
                 np.split(point, self._cuts),
                 populations,
-                np.split(counts, self._node_cuts, axis=2),
+                answers,
                 masses,
             ),
             strict=True,
@@ -119,7 +151,7 @@ class _Likelihood:
             return None
 
         def bend() -> Floats:
-            own = np.split(point, self._cuts), np.split(counts, self._node_cuts, axis=2)
+            own = np.split(point, self._cuts), answers
             return np.concatenate([*map(Layout.bend, self._layouts, *own), np.zeros(len(excess))])
 
         passes_are_dear = self._responses.sample is not self._responses

@@ -24,6 +24,7 @@ from personfit.core.calibration import starting_bank
 from personfit.plugins.calibrators._classes import likeliest_class, split_by_pattern
 from personfit.plugins.calibrators._marginal import Fitted, fit
 from personfit.plugins.calibrators._population import Population
+from personfit.plugins.calibrators._tied import as_one_population, with_majority_items
 from personfit.plugins.models.pcm import Pcm
 from personfit.plugins.models.rasch import Rasch
 from personfit.plugins.statistics.lz_star import LzStar
@@ -36,7 +37,8 @@ class Mixture:
     """Marginal ML for the majority, beside up to `classes` classes with their own difficulties.
 
     The other classes start from the `start` share that fits worst, split by pattern. AIC3 decides
-    how many there are; with none, this is the ordinary fit.
+    how many there are, and which of them differ only in ability and so rejoin the majority. With
+    none left, this is the ordinary fit.
     """
 
     traits = CalibratorTraits(label="Contamination-resistant mixture")
@@ -55,11 +57,17 @@ class Mixture:
             if count > len(best.shares) + 1:  # Two tries in a row brought nothing.
                 break
             best = min([best, *self._with_classes(sample, best, count)], key=_aic3)
+        for at in best.apart:
+            best = min(best, with_majority_items(sample, best, at), key=_aic3)
         if len(best.shares) > 1:
             best = fit(responses, best.populations, best.shares, request.rough)
         if len(best.shares) == 1 or not _is_usable(best):
             return attrs.evolve(ordinary.calibration, set_aside=0.0)
-        return attrs.evolve(best.calibration, set_aside=float(1 - best.shares[0]))
+        if not best.apart:
+            # The mixture's likelihood is the one that compares fairly with another model's mixture.
+            evidence = {key: getattr(best.calibration, key) for key in ("loglik", "n_parameters")}
+            return attrs.evolve(ordinary.calibration, set_aside=0.0, **evidence)
+        return attrs.evolve(as_one_population(best), set_aside=1 - best.majority)
 
     def _with_classes(self, sample: Responses, best: Fitted, count: int) -> Iterator[Fitted]:
         majority, known = best.populations[0], likeliest_class(sample, best) > 0
@@ -81,7 +89,7 @@ class Mixture:
 
 def _is_usable(mixed: Fitted) -> bool:
     """Without a majority there is no telling which class answers normally."""
-    return bool(mixed.shares[0] > 0.5 and mixed.calibration.converged)
+    return bool(mixed.majority > 0.5 and mixed.calibration.converged)
 
 
 def _aic3(fitted: Fitted) -> float:

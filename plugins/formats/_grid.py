@@ -37,7 +37,7 @@ def find_header(rows: Sequence[Sequence[str]]) -> Header:
             ):
                 at -= 1
             return Header(at, None, len(row))
-        if filled[at] > 0.6 * usual or filled[at] == usual - 1 > 0:
+        if filled[at] > 0.6 * usual or (filled[at] and _has_no_corner(rows[at:], width)):
             names = list(row)
             if len(row) == width - 1:
                 # Either the rows end in a separator, or R left out the corner above its row names.
@@ -45,6 +45,13 @@ def find_header(rows: Sequence[Sequence[str]]) -> Header:
                 names.insert(len(row) if trailing else 0, "")
             return Header(at + 1, names, len(names))
     raise AssertionError("a row with the usual number of cells always exists")
+
+
+def _has_no_corner(rows: Sequence[Sequence[str]], width: int) -> bool:
+    """Over two columns, a header with one name differs from a title only in what follows it."""
+    below = next((row for row in rows[1:] if any(row)), [""])
+    blank_corner = len(rows[0]) == width and not rows[0][0].strip()
+    return width <= 3 and (blank_corner or bool(re.fullmatch(r"[-+.,\d]+", below[-1].strip())))
 
 
 def _shape(cell: str) -> str:

@@ -20,9 +20,9 @@ from personfit.core import (
     SettingsError,
 )
 from personfit.core.calibration import Priors, starting_bank
-from personfit.model_choice import GUESSING_KEPT, Row, best_model, projected_rows
+from personfit.model_choice import Row, best_model, projected_rows
 from personfit.models import Models, candidates, is_auto, resolve_priors
-from personfit.settings import Modelling
+from personfit.settings import Analysis, Modelling
 
 _MARGINAL, _ROBUST = Component("mml"), Component("mixture")
 _FEWEST_FOR_A_POPULATION = 30
@@ -36,6 +36,7 @@ class Recipe:
     component: Component
     calibrator: Calibrator
     priors: Priors
+    takes_known_items: bool
 
     @classmethod
     def of(cls, settings: Modelling) -> "Recipe":
@@ -45,7 +46,13 @@ class Recipe:
         calibrator, choices = component.create("calibrators"), candidates(settings.model)
         if calibrator.traits.rasch_only and is_auto(settings.model):
             choices = [models for models in choices if models.binary[1].traits.rasch_family]
-        return cls(choices, component, calibrator, resolve_priors(settings.priors, choices))
+        return cls(
+            choices,
+            component,
+            calibrator,
+            resolve_priors(settings.priors, choices),
+            isinstance(settings, Analysis),
+        )
 
     def models_used(self, names: Sequence[str]) -> list[tuple[str, Component]]:
         """The plugins behind fitted models such as "3pl+grm", for a run's record."""
@@ -103,9 +110,11 @@ def choose_model(coded: Coded, recipe: Recipe, groups: np.ndarray | None = None)
         loglik, count, bic = rows[name]
         shift = rows[best][0] - projected[best][0][0]
         rows[name] = loglik + shift, count, bic - 2 * shift
-    rivals = [row[2] for name, row in rows.items() if name not in fits or fits[name].converged]
-    if fits[best].converged and rows[best][2] > min(rivals):
-        notes[best] = GUESSING_KEPT
+    rivals = {n: row[2] for n, row in rows.items() if n not in fits or fits[n].converged}
+    if fits[best].converged and rows[best][2] > min(rivals.values()):
+        rival = fits.get(min(rivals, key=rivals.__getitem__))
+        fewer = rival is not None and (fits[best].set_aside or 0) < (rival.set_aside or 0) / 2
+        notes[best] = "kept as it sets fewer aside" if fewer else "kept to allow for guessing"
     evidence = pd.DataFrame.from_dict(rows, orient="index", columns=["loglik", "parameters", "bic"])
     evidence = evidence.reindex(pd.Index(list(notes), name="model")).astype({"parameters": "Int64"})
     evidence = evidence.assign(chosen=evidence.index == best, note=list(notes.values()))
@@ -117,17 +126,20 @@ def choose_model(coded: Coded, recipe: Recipe, groups: np.ndarray | None = None)
 
 def estimate_latents(responses: Responses, bank: ItemBank, n_groups: int = 1) -> tuple[Latent, ...]:
     """The ability distributions, with the items held."""
-    start = (Latent(float(np.median(bank.location)), 1.5),) * n_groups
+    start = (Latent(float(np.median(bank.location)), 1.5 * bank.unit),) * n_groups
     calibrator: Calibrator = _MARGINAL.create("calibrators")
     return calibrator.calibrate(Request(responses, bank, None, start, hold_items=True)).latents
 
 
 def assumed_latent(responses: Responses, bank: ItemBank) -> Latent:
-    """For known items. Slopes come with N(0, 1); Rasch difficulties say nothing of the persons."""
-    has_slopes = all(family.columns_of("slope") for family in bank.families)
-    if has_slopes or responses.n_answering < _FEWEST_FOR_A_POPULATION:
+    """For known items. Slopes come with N(0, 1), unless the items are plainly on another scale."""
+    centre = float(np.median(bank.location))
+    usual_scale = bank.unit == 1 and abs(centre) < 2
+    if usual_scale and all(family.columns_of("slope") for family in bank.families):
         return Latent()
-    return estimate_latents(responses, bank)[0]
+    if responses.n_answering >= _FEWEST_FOR_A_POPULATION:
+        return estimate_latents(responses, bank)[0]
+    return Latent() if usual_scale else Latent(centre, 1.5 * bank.unit)
 
 
 def _starting_banks(coded: Coded, recipe: Recipe) -> tuple[dict[str, ItemBank], dict[str, str]]:
@@ -146,10 +158,12 @@ def _starting_banks(coded: Coded, recipe: Recipe) -> tuple[dict[str, ItemBank], 
         if persons >= fewest[-1]:
             starts[bank.model_name] = bank
     if not starts:
+        mends = ["known --items"] * recipe.takes_known_items + ["a simpler --model"] * (
+            len(notes) == 1
+        )
         raise CalibrationError(
             f"{persons:,} persons are too few to calibrate {next(iter(notes))}, which needs "
-            f"{min(fewest)}. Give known --items"
-            + (", or a simpler --model." if len(notes) == 1 else ".")
+            f"{min(fewest)}. Give {', or '.join(mends) or 'more persons'}."
         )
     return starts, notes
 

@@ -7,7 +7,6 @@ from personfit.core import Calibration, Responses
 from personfit.core.calibration import Priors
 
 _VERY_STRONG = 10
-GUESSING_KEPT = "kept to allow for guessing"
 Row = tuple[float, float, float]
 """Log-likelihood, parameters and BIC."""
 
@@ -27,10 +26,24 @@ def _relief(fit: Calibration, responses: Responses, priors: Priors) -> float:
     return sum(shared) * float(np.log(responses.n_answering))
 
 
+def _makes_needless(other: Calibration, fit: Calibration) -> bool:
+    """Whether `other` fits as well while it sets far fewer persons aside.
+
+    A model that is too simple would otherwise call its own misfit a class of aberrant persons.
+    """
+    gain, own = (each.loglik - each.n_parameters / 2 for each in (other, fit))
+    return (other.set_aside or 0) < (fit.set_aside or 0) / 2 and gain > own - _VERY_STRONG
+
+
 def best_model(
     fits: dict[str, Calibration], rows: dict[str, Row], responses: Responses, priors: Priors
 ) -> str:
     usable = [name for name, fit in fits.items() if fit.converged] or list(fits)
+    usable = [
+        name
+        for name in usable
+        if not any(_makes_needless(fits[other], fits[name]) for other in usable)
+    ]
     relief = {name: _relief(fits[name], responses, priors) for name in usable}
     criterion = {name: rows[name][2] - relief[name] for name in usable}
     ranked = sorted(usable, key=criterion.__getitem__)

@@ -52,6 +52,11 @@ def candidates(model: Any) -> list[Models]:
     return [resolve_models(each) for each in (AUTO if is_auto(model) else [model])]
 
 
+def parameter_names(choices: Iterable[Models]) -> set[str]:
+    models = [pair[1] for choice in choices for pair in (choice.binary, choice.ordered) if pair]
+    return {parameter.name for model in models for parameter in model.traits.parameters}
+
+
 def resolve_priors(priors: Any, choices: Iterable[Models]) -> Priors:
     """From "default", None, "none", or a mapping such as {"c": {"beta": [5, 17]}}."""
     if priors is None or priors == "none":
@@ -60,8 +65,7 @@ def resolve_priors(priors: Any, choices: Iterable[Models]) -> Priors:
         return {}
     if not isinstance(priors, Mapping):
         raise SettingsError(f'`priors` is "default", "none" or a table, not {priors!r}.')
-    models = [pair[1] for choice in choices for pair in (choice.binary, choice.ordered) if pair]
-    known = {INTERCEPT} | {p.name for model in models for p in model.traits.parameters}
+    known = {INTERCEPT} | parameter_names(choices)
     for name in priors:
         if name not in known:
             raise SettingsError(

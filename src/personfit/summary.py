@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 from personfit.core import Finding
 from personfit.core.errors import listing
-from personfit.model_choice import GUESSING_KEPT
 from personfit.result import Result
 
 CAUTION = "A flag says that a score needs review. It does not say why the answers are unusual."
@@ -53,8 +52,8 @@ def model_line(result: Result) -> str:
             f"{name} {gap:+,.0f}" if gap == gap else f"{name} {models.at[name, 'note']!s}"
             for name, gap in behind[~models["chosen"]].items()
         ]
-        kept = models.at[result.model, "note"] == GUESSING_KEPT
-        reason = f"{GUESSING_KEPT} (BIC: " if kept else "chosen by BIC ("
+        note = str(models.at[result.model, "note"])
+        reason = f"{note} (BIC: " if note else "chosen by BIC ("
         line += f", {reason}{'; '.join(rivals)})"
     if result.fit.set_aside is not None:
         line += f"; robust fit set aside {result.fit.set_aside:.1%}"

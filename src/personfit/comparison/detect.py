@@ -82,6 +82,8 @@ def _conditional_covariances(codes: Codes) -> Floats:
         sums[:, items[:, None], items] += products
         weights[:, items[:, None], items] += freedom
     covariances: Floats = (sums / np.where(weights > 0, weights, np.nan)).mean(axis=0)
+    tops = np.maximum(codes.max(axis=0), 1).astype(float)
+    covariances /= np.outer(tops, tops)  # The usual thresholds are for scores from 0 to 1.
     np.fill_diagonal(covariances, np.nan)
     return covariances
 

@@ -9,7 +9,7 @@ import attrs
 from personfit.comparison.contrasts import Contrast, Share, allowing_for_simulation, two_proportions
 from personfit.component import Component
 from personfit.core import Beta, LogNormal, Normal
-from personfit.models import is_auto
+from personfit.models import candidates, is_auto, parameter_names
 from personfit.settings import Comparison
 
 
@@ -31,10 +31,14 @@ class Method:
 
     def modelling(self, settings: Comparison) -> Comparison:
         """The settings, with this method's choices where the user made none."""
+        model, priors = self.model if is_auto(settings.model) else settings.model, self.priors
+        if isinstance(priors, dict):
+            own = parameter_names(candidates(model))
+            priors = {name: prior for name, prior in priors.items() if name in own}
         return attrs.evolve(
             settings,
-            model=self.model if is_auto(settings.model) else settings.model,
-            priors=self.priors if settings.priors == "default" else settings.priors,
+            model=model,
+            priors=priors if settings.priors == "default" else settings.priors,
             calibrator=settings.calibrator or (None if settings.robust else self.calibrator),
         )
 

@@ -31,6 +31,8 @@ class Compared:
     dataset: Dataset
     fits: Mapping[str, GroupFit]
     """By group, the reference first."""
+    unsplit_fits: Mapping[str, GroupFit] | None
+    """Where items left the link for DIF: the same with those items left in."""
     linked: bool
     model: str
     items: pd.DataFrame
@@ -57,7 +59,13 @@ class Compared:
     @cached_property
     def differences(self) -> pd.DataFrame:
         """Each group's misfit rate less the reference group's."""
-        return tables.difference_table(self.fits, self.method, self.settings)
+        table = tables.difference_table(self.fits, self.method, self.settings)
+        if self.unsplit_fits is not None:
+            other = tables.difference_table(self.unsplit_fits, self.method, self.settings)
+            table["verdict_with_dif"] = other["verdict"]
+            hinges = (table["verdict"] == "comparable") & (other["verdict"] != "comparable")
+            table.loc[hinges, "verdict"] = "inconclusive"
+        return table
 
     @cached_property
     def bands(self) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """A comparison from start to end: read, check, link, calibrate, score."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import attrs
 import numpy as np
@@ -12,13 +13,14 @@ from personfit.comparison.detect import detect_value
 from personfit.comparison.forms import as_forms, read_forms
 from personfit.comparison.group_fit import MIN_ITEMS, GroupFit, fit_group
 from personfit.comparison.item_fit import item_fit_table
-from personfit.comparison.linking import link
+from personfit.comparison.linking import Scale, link
 from personfit.comparison.mantel_haenszel import dif_table
-from personfit.comparison.methods import METHODS
+from personfit.comparison.methods import METHODS, Method
 from personfit.comparison.result import Compared
-from personfit.core import Codes, DataError, Finding, SettingsError
+from personfit.core import Calibration, Codes, DataError, Finding, SettingsError
 from personfit.core.errors import listing
 from personfit.core.progress import track
+from personfit.core.responses import Runner
 from personfit.dataset import Dataset
 from personfit.fitting import Recipe, choose_model
 from personfit.groups import Groups, read_groups
@@ -43,38 +45,22 @@ def run_comparison(pipeline: Pipeline) -> Compared:
     codes = coded.responses.dense()
     _require_answers(codes, groups)
     dif = dif_table(codes, coded.responses.names, groups)
-    scales, findings = link(coded, codes, groups, dif)
-    fits: dict[int, GroupFit] = {}
-    items, item_fit, models = [], [], []
     with open_runner(pipeline.execution) as runner:
-        for scale in scales:
-            responses = scale.coded.responses.run_by(runner)
-            numbers = np.searchsorted(scale.groups, groups.numbers[scale.rows])
-            working = attrs.evolve(scale.coded, responses=responses)
-            fit = choose_model(
-                working, recipe, numbers if method.own_abilities else None
-            ).calibration
-            findings += check_fit(scale.coded, fit)
-            setting, answers = make_setting(scale.coded, fit), []
-            for at, group in enumerate(
-                track(scale.groups, "Scoring the groups", len(scale.groups))
-            ):
-                own, latent = (
-                    responses.select(numbers == at),
-                    fit.latents[at * method.own_abilities],
-                )
-                seed = settings.seed * MOST_GROUPS + group
-                fits[group] = fit_group(
-                    own, scale.rows[numbers == at], setting, latent, method, seed
-                )
-                answers.append((own.dense(), latent))
-            items.append(to_table(fit.bank, answers=scale.coded.answers))
-            item_fit.append(item_fit_table(fit.bank, answers))
-            models.append(fit.bank.model_name)
-        dimensions = [_detect(codes[groups.numbers == g], settings.seed) for g in sorted(fits)]
-    by_name = {name: fits[group] for group, name in enumerate(groups.names)}
-    if empty := [name for name, own in by_name.items() if own.tested.empty]:
-        raise DataError(f"Nobody in the group {listing(empty)} has a score that can be tested.")
+        fit_all = partial(_fit_scales, groups, recipe, method, settings.seed, runner)
+        scales, findings = link(coded, codes, groups, dif)
+        fits, calibrations = fit_all(scales)
+        # Calibrating leaked items for one group would explain its misfit away.
+        has_dif = (dif["ets_class"] == "C").any()
+        unsplit = fit_all(link(coded, codes, groups, dif[:0])[0])[0] if has_dif else None
+        dimensions = [_detect(codes[own.rows], settings.seed) for own in fits.values()]
+    items, item_fit = [], []
+    for scale, fit in zip(scales, calibrations, strict=True):
+        findings += check_fit(scale.coded, fit)
+        items.append(to_table(fit.bank, answers=scale.coded.answers))
+        answers, numbers = scale.coded.responses.dense(), groups.numbers[scale.rows]
+        by_group = ((answers[numbers == g], fits[groups.names[g]].latent) for g in scale.groups)
+        item_fit.append(item_fit_table(fit.bank, by_group))
+    models = [fit.bank.model_name for fit in calibrations]
     detect, all_item_fit = pd.Series(dimensions, groups.names), pd.concat(item_fit)
     findings = [*coded.findings, *findings, *_findings(groups, detect, all_item_fit)]
     used = ("statistics", method.statistic), ("abilities", MAP), ("calibrators", recipe.component)
@@ -82,7 +68,8 @@ def run_comparison(pipeline: Pipeline) -> Compared:
         pipeline=pipeline,
         method=method,
         dataset=dataset,
-        fits=by_name,
+        fits=fits,
+        unsplit_fits=unsplit,
         linked=len(scales) == 1,
         model=" and ".join(dict.fromkeys(models)),
         items=pd.concat(items),
@@ -92,6 +79,33 @@ def run_comparison(pipeline: Pipeline) -> Compared:
         findings=tuple(sorted(dict.fromkeys(findings), key=lambda found: not found.urgent)),
         components=(*used, *recipe.models_used(models)),
     )
+
+
+def _fit_scales(
+    groups: Groups, recipe: Recipe, method: Method, seed: int, runner: Runner, scales: list[Scale]
+) -> tuple[dict[str, GroupFit], list[Calibration]]:
+    fits: dict[int, GroupFit] = {}
+    calibrations = []
+    for scale in scales:
+        responses = scale.coded.responses.run_by(runner)
+        numbers = np.searchsorted(scale.groups, groups.numbers[scale.rows])
+        working = attrs.evolve(scale.coded, responses=responses)
+        fit = choose_model(working, recipe, numbers if method.own_abilities else None).calibration
+        calibrations.append(fit)
+        setting = make_setting(scale.coded, fit)
+        for at, group in enumerate(track(scale.groups, "Scoring the groups", len(scale.groups))):
+            own, latent = numbers == at, fit.latents[at * method.own_abilities]
+            fits[group] = fit_group(
+                responses.select(own),
+                scale.rows[own],
+                setting,
+                latent,
+                method,
+                seed * MOST_GROUPS + group,
+            )
+            if fits[group].tested.empty:
+                raise DataError(f"Nobody in the group {groups.names[group]!r} can be tested.")
+    return {name: fits[group] for group, name in enumerate(groups.names)}, calibrations
 
 
 def _read(pipeline: Pipeline, settings: Comparison) -> tuple[Dataset, Groups]:

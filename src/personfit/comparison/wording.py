@@ -33,6 +33,12 @@ def explanation(compared: "Compared") -> str:
         f"beyond {margin}. That is not evidence of comparability: it takes more examinees.",
     }
     sentences = [finding[compared.verdict]]
+    if compared.verdict == "inconclusive" and compared.worst.get("verdict_with_dif") == "different":
+        sentences = [
+            f"The misfit rate of {groups} differs unless the items with large DIF are calibrated "
+            "for each group. Leaked items look exactly like this: review them before you rely on "
+            "the comparison."
+        ]
     if compared.verdict == "comparable" and compared.p_value <= compared.settings.alpha:
         sentences.append("The difference is detectable, but small.")
     if compared.method.own_abilities:
