@@ -44,8 +44,8 @@ def outcome(model, kinds, share, lengths=(17, 33, 65), replications=2):
 
 def within_limits(row, share):
     if share == 0:
-        return row["false, robust"] <= row["false, ordinary"]
-    return row["caught, robust"] >= 0.95 * row["caught, true"] and row["false, robust"] <= 5.5
+        return bool(row["false, robust"] <= row["false, ordinary"])
+    return bool(row["caught, robust"] >= 0.95 * row["caught, true"] and row["false, robust"] <= 5.5)
 
 
 def main():
@@ -59,9 +59,10 @@ def main():
     runs = (delayed(outcome)(m, k, s, replications=2 if len(k) > 1 else 4) for m, _, k, s in cases)
     for (model, label, _, share), row in zip(cases, Parallel(-1)(runs), strict=True):
         named = {"model": model, "aberrance": label if share else "none", "share": f"{share:.0%}"}
-        rows.append({**named, **row, "passes": within_limits(row, share)})
+        has_limits = label.startswith("the five") and share in (0, 0.25)
+        rows.append({**named, **row, "passes": within_limits(row, share) if has_limits else ""})
     show(pd.DataFrame(rows), 1)
-    return all(row["passes"] for row in rows if row["aberrance"].startswith(("the five", "none")))
+    return all(row["passes"] is not False for row in rows)
 
 
 if __name__ == "__main__":

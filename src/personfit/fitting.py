@@ -105,6 +105,10 @@ def choose_model(coded: Coded, recipe: Recipe, groups: np.ndarray | None = None)
         )
         notes[name] = "" if fit.converged else "did not converge"
     best = best_model(fits, rows, responses, recipe.priors)
+    if fits[best].set_aside == 0:  # Then the result is exactly that of an ordinary run.
+        ordinary = attrs.evolve(recipe, calibrator=_MARGINAL.create("calibrators"))
+        choice = choose_model(coded, ordinary, groups)
+        return Choice(attrs.evolve(choice.calibration, set_aside=0.0), choice.evidence)
     for name in set(rows) - set(fits):
         # A sample foretells the gap between two models far better than either one's level.
         loglik, count, bic = rows[name]
