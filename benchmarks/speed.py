@@ -1,7 +1,7 @@
 """personfit beside its peers, on the same 100,000 x 60 responses.
 
 Run `python benchmarks/speed.py`, with `pip install mirt`. R's sirt and TAM take part if `Rscript`
-is on the path. Each tool runs in a process of its own; a time is the median of its repeats.
+is on the path. Each tool runs in a process of its own; a time is the best of its repeats.
 """
 
 import json
@@ -25,13 +25,13 @@ cat(sprintf('{"calibration": %f, "statistics": %f, "loglik": %f}', calibration, 
 """
 
 
-def timed(times, name, work, repeats=7):
+def timed(times, name, work, repeats=9):
     seconds = []
     for _ in range(repeats):
         start = time.perf_counter()
         result = work()
         seconds.append(time.perf_counter() - start)
-    times[name] = float(np.median(seconds))
+    times[name] = min(seconds)
     return result
 
 
@@ -72,7 +72,7 @@ def mirt_package(x, _):
     fit = timed(out, "calibration", lambda: mirt.fit_mirt(x, priors=priors, **quick), 1)
     theta = timed(out, "map", lambda: mirt.fscores(fit, x, method="MAP"), 3).theta
     timed(out, "statistics", lambda: mirt.personfit(fit, x, theta=theta, statistics=FIVE))
-    out["whole"] = out["calibration"] + out["map"] + out["statistics"]
+    out["whole"] = out["without priors"] + out["map"] + out["statistics"]
     items = [np.ravel(fit.model.parameters[name]).tolist() for name in priors]
     return {**out, "items": items, "theta": np.ravel(theta)[:2000].tolist()}
 
@@ -123,20 +123,21 @@ def main(folder):
         ("Calibration, the peer without priors", "mirt", we["calibration"], they["without priors"]),
     )
     accuracy = []
-    for tool, found in (("personfit", we), ("mirt", they)):
-        items = np.array(found["items"])
-        slope = steepest_slope(x, np.array(found["theta"]), *items)
-        accuracy.append(
-            (tool, f"{log_posterior(x, *items):,.2f}", f"{slope:.0e}", round(found["peak"]))
-        )
     if shutil.which("Rscript"):
         pd.DataFrame(np.load(folder / "rasch.npy")).to_csv(folder / "rasch.csv", index=False)
         output, _, peak = measured("Rscript", "-e", R_SCRIPT, folder / "rasch.csv")
-        we, they = run("ours", "rasch"), json.loads(output)
-        rows.append(("Rasch calibration", "TAM", we["calibration"], they["calibration"]))
-        rows.append(("Our 36 statistics, its 15", "sirt", we["statistics"], they["statistics"]))
-        accuracy.append(("personfit, Rasch", f"{we['loglik']:,.2f}", "", round(we["peak"])))
-        accuracy.append(("TAM and sirt, Rasch", f"{they['loglik']:,.2f}", "", round(peak)))
+        rasch, r = run("ours", "rasch"), json.loads(output)
+        rows.append(("Rasch calibration", "TAM", rasch["calibration"], r["calibration"]))
+        rows.append(("Our 36 statistics, its 15", "sirt", rasch["statistics"], r["statistics"]))
+        accuracy.append(("personfit, Rasch", f"{rasch['loglik']:,.2f}", "", round(rasch["peak"])))
+        accuracy.append(("TAM and sirt, Rasch", f"{r['loglik']:,.2f}", "", round(peak)))
+    for tool, found in (("personfit", we), ("mirt", they)):
+        items = np.array(found["items"])
+        slope = steepest_slope(x, np.array(found["theta"]), *items)
+        accuracy.insert(
+            tool == "mirt",
+            (tool, f"{log_posterior(x, *items):,.2f}", f"{slope:.0e}", round(found["peak"])),
+        )
     times = pd.DataFrame(rows, columns=["job", "peer", "personfit, s", "peer, s"])
     show(times.assign(ratio=(times["peer, s"] / times["personfit, s"]).map("{:.1f}".format)))
     show(

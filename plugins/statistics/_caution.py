@@ -92,4 +92,6 @@ def _category_weights(block: Block, chances: Sequence[Floats]) -> Weights:
 
 @intermediate
 def z_against_P(block: Block) -> Floats:
+    if block.binary:  # Negating the result saves a pass over the cells.
+        return -z_score(block, [centred_P(block)])
     return z_score(block, weights_from_P(block))

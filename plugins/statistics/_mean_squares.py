@@ -7,13 +7,23 @@ from personfit.core import Block, Floats, dot, intermediate, ratio, standardised
 
 @intermediate
 def outfit(block: Block) -> Floats:
-    mean: Floats = dot(block.e * block.e, precision(block)) / block.n_items
+    mean: Floats = dot(_squares(block), precision(block)) / block.n_items
     return mean
 
 
 @intermediate
 def infit(block: Block) -> Floats:
-    return ratio(dot(block.e, block.e), total(block.v))
+    return ratio(total(_squares(block)), total_variance(block))
+
+
+@intermediate
+def _squares(block: Block) -> Floats:
+    return np.square(block.e)
+
+
+@intermediate
+def total_variance(block: Block) -> Floats:
+    return total(block.v)
 
 
 @intermediate

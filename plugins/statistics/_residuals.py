@@ -14,11 +14,19 @@ def z_score(block: Block, weights: Weights) -> Floats:
     """The sum of the chosen categories' weights, standardised under the model."""
     if block.binary:
         (k,) = weights
-        return standardised(dot(block.e, k), dot(block.v, k * k))
+        return standardised(dot(block.e, k), dot(block.v, np.square(k)))
     by_category = [np.zeros_like(block.x), *weights]
     mean = block.expectation(by_category)
     variance = block.expectation([(k - mean) ** 2 for k in by_category])
     return standardised(total(block.chosen(by_category) - mean), total(variance))
+
+
+@intermediate
+def likelihood_terms(block: Block) -> tuple[Floats, Floats]:
+    """For 0/1 items: e·k and v·k², with k the log odds."""
+    variance = block.v * block.log_odds
+    variance *= block.log_odds
+    return block.e * block.log_odds, variance
 
 
 @intermediate

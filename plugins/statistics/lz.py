@@ -1,7 +1,7 @@
 import attrs
 
-from personfit.core import Block, Floats, StatisticTraits
-from personfit.plugins.statistics._residuals import likelihood_weights, z_score
+from personfit.core import Block, Floats, StatisticTraits, standardised, total
+from personfit.plugins.statistics._residuals import likelihood_terms, likelihood_weights, z_score
 
 
 @attrs.frozen
@@ -18,4 +18,6 @@ class Lz:
     )
 
     def compute(self, block: Block) -> Floats:
+        if block.binary:
+            return standardised(*map(total, likelihood_terms(block)))
         return z_score(block, likelihood_weights(block))

@@ -2,6 +2,7 @@ import attrs
 import numpy as np
 
 from personfit.core import Block, Floats, StatisticTraits, ratio
+from personfit.plugins.statistics._residuals import likelihood_terms
 from personfit.plugins.statistics._subsets import subset_sums
 
 
@@ -17,6 +18,5 @@ class Lzm:
     )
 
     def compute(self, block: Block) -> Floats:
-        k = block.log_odds
-        spread = np.sqrt(subset_sums(block, block.v * k * k)).sum(axis=0)
-        return ratio(subset_sums(block, block.e * k).sum(axis=0), spread)
+        residual, variance = (subset_sums(block, terms) for terms in likelihood_terms(block))
+        return ratio(residual.sum(axis=0), np.sqrt(variance).sum(axis=0))

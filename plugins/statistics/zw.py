@@ -1,7 +1,12 @@
 import attrs
 
 from personfit.core import Block, Floats, StatisticTraits, dot, total
-from personfit.plugins.statistics._mean_squares import cube_root_z, infit, square_variance
+from personfit.plugins.statistics._mean_squares import (
+    cube_root_z,
+    infit,
+    square_variance,
+    total_variance,
+)
 
 
 @attrs.frozen
@@ -18,6 +23,6 @@ class Zw:
     )
 
     def compute(self, block: Block) -> Floats:
-        v = block.v
-        variance = total(v) - 4 * dot(v, v) if block.binary else total(square_variance(block))
-        return cube_root_z(infit(block), variance / total(v) ** 2)
+        v, whole = block.v, total_variance(block)
+        variance = whole - 4 * dot(v, v) if block.binary else total(square_variance(block))
+        return cube_root_z(infit(block), variance / whole**2)

@@ -48,7 +48,9 @@ def best_model(
     criterion = {name: rows[name][2] - relief[name] for name in usable}
     ranked = sorted(usable, key=criterion.__getitem__)
     # In a small sample Rasch beats both models with slopes, even where guessing is plain to see.
-    guessing = [name for name in ranked if relief[name]]
+    # But guessing must not stand in for a class that a robust fit has set aside.
+    least = (fits[ranked[0]].set_aside or 0) / 2
+    guessing = [name for name in ranked if relief[name] and (fits[name].set_aside or 0) >= least]
     sloped = [name for name in ranked if not (relief[name] or fits[name].bank.rasch_family)]
     if guessing and sloped and criterion[guessing[0]] < criterion[sloped[0]] - _VERY_STRONG:
         return guessing[0]

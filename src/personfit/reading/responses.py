@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from personfit.component import Component
+from personfit.core.arrays import Ints
 from personfit.core.errors import DataError, SettingsError, listing
 from personfit.core.findings import Finding
 from personfit.core.progress import track
@@ -68,15 +69,23 @@ def _as_frame(given: Any) -> pd.DataFrame:
             )
         names = [f"item{number}" for number in range(1, values.shape[1] + 1)]
         if values.size and values.dtype.kind == "i" and not np.ma.is_masked(values):
-            # Columns of wide integers are slow to pick out of rows.
-            narrow = values.astype(np.int8)
-            values = narrow if np.array_equal(narrow, values) else values
+            values = _by_column(values)
         given = pd.DataFrame(values, columns=names, copy=False)
     frame: pd.DataFrame = given
     if frame.empty:
         raise DataError("The responses have no rows or no columns.")
     check_width(frame.shape[1])
     return frame
+
+
+def _by_column(values: Ints) -> Ints:
+    """Small integers as bytes, column by column. Picking columns out of rows is slow."""
+    if values.min() < -128 or values.max() > 127:
+        return values
+    columns = np.empty(values.shape, np.int8, order="F")
+    for start in range(0, len(values), 500):  # A strip stays in the CPU cache.
+        columns[start : start + 500] = values[start : start + 500]
+    return columns
 
 
 def _frame_tables(frame: pd.DataFrame) -> Iterator[pa.Table]:
