@@ -77,6 +77,23 @@ def mirt_package(x, _):
     return {**out, "items": items, "theta": np.ravel(theta)[:2000].tolist()}
 
 
+def statistics_in_turns(x, _):
+    """The closest race, so the two tools take turns in one process and share its noise."""
+    import mirt
+
+    import personfit as pf
+
+    theirs = mirt.fit_mirt(x[:5000], model="3PL", compute_standard_errors=False)
+    items = pf.calibrate(x, model="3pl").items
+    theta = pf.analyze(x, items=items).persons["theta"].to_numpy()
+    known = {"items": items, "ability": theta, "primary": None}
+    turns = [{} for _ in range(25)]
+    for out in turns:
+        timed(out, "ours", lambda: pf.analyze(x, statistics="karabatsos", **known).persons, 1)
+        timed(out, "theirs", lambda: mirt.personfit(theirs, x, theta=theta, statistics=FIVE), 1)
+    return {tool: np.median([out[tool] for out in turns]) for tool in turns[0]}
+
+
 def log_posterior(x, a, b, c):
     """The same yardstick for both tools: 201 nodes, and SciPy's densities."""
     from scipy import special, stats
@@ -111,6 +128,8 @@ def main(folder):
         x = np.ascontiguousarray(pf.simulate(100_000, 60, model=model).responses, np.int8)
         np.save(folder / f"{model}.npy", x)
     we, they = run("ours", "3pl"), run("mirt_package", "3pl")
+    close = run("statistics_in_turns", "3pl")
+    we["statistics"], they["statistics"] = close["ours"], close["theirs"]
     jobs = {
         "whole": "Whole job",
         "calibration": "Calibration",

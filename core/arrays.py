@@ -72,10 +72,29 @@ def rows_of(values: NDArray[Any], rows: Ints | Bools | slice) -> NDArray[Any]:
 
 def logistic_pair(slope: Floats | float, theta: Floats, location: Floats) -> tuple[Floats, Floats]:
     """(1 - s, s) for s = logistic(slope (theta - location)), both precise in the tails."""
-    odds_against = location - theta
-    odds_against *= slope
-    np.exp(odds_against.clip(-300, 300, out=odds_against), out=odds_against)
+    odds_against = _logits_against(slope, theta, location)
+    np.exp(odds_against, out=odds_against)
     rising = odds_against + 1
     np.divide(1, rising, out=rising)
     odds_against *= rising
     return odds_against, rising
+
+
+def _logits_against(slope: Floats | float, theta: Floats, location: Floats) -> Floats:
+    """slope (location - theta), kept within ±300."""
+    if (
+        theta.shape[1:] == (1,)
+        and location.shape[:-1] == (1,)
+        and np.size(slope) in (1, location.size)
+    ):
+        # For persons who share their items, one matrix product is three times as fast.
+        line = np.concatenate(np.broadcast_arrays(slope * location, -slope))
+        persons = np.ones((len(theta), 2))
+        persons[:, 1:] = theta
+        logits: Floats = persons @ line
+        if np.abs(line).max() * (1 + np.abs(theta).max(initial=0)) < 300:
+            return logits
+    else:
+        logits = location - theta
+        logits *= slope
+    return logits.clip(-300, 300, out=logits)

@@ -8,6 +8,8 @@ import weakref
 from collections.abc import Iterable, Iterator
 from typing import IO, Any, Generic, TypeVar
 
+import numpy as np
+
 T = TypeVar("T")
 
 
@@ -59,6 +61,10 @@ class Spool(Generic[T]):
 
 def _size(entry: object) -> int:
     """Bytes held, measured without copying the arrays."""
+    if isinstance(entry, dict):
+        return sum(map(_size, entry.values()))
+    if isinstance(entry, np.ndarray):
+        return entry.nbytes
     buffers: list[pickle.PickleBuffer] = []
     rest = pickle.dumps(entry, protocol=5, buffer_callback=buffers.append)
     return len(rest) + sum(memoryview(buffer).nbytes for buffer in buffers)

@@ -11,7 +11,7 @@ HERE = Path(__file__).parent
 exam = pf.simulate(
     1200,
     40,
-    model="2pl",
+    model="3pl",
     generators=["cheating", "careless"],
     difficulties="shuffled",
     share=0.06,

@@ -17,7 +17,7 @@ def test_a_pipeline_its_record_and_the_python_call_agree(tmp_path):
     pd.testing.assert_frame_equal(
         pf.run(tmp_path / "run.json").persons, first.persons, check_exact=True
     )
-    direct = pf.analyze(EXAMPLES / "simulated-exam.csv", model="2pl", robust=True, ability="wle")
+    direct = pf.analyze(EXAMPLES / "simulated-exam.csv", model="3pl", robust=True, ability="wle")
     assert_allclose(direct.persons["lz_star"], first.persons["lz_star"])
 
 

@@ -91,7 +91,8 @@ def _unread_columns(table: pd.DataFrame, bank: ItemBank) -> list[str]:
     read = [*_parameter_columns(table), *(c for family in bank.families for c in family.values)]
     return [
         column
-        for column in table.columns.difference(read)
+        for column in table.columns
+        if column not in read
         if not re.search(r"(\b|_)se(\b|_)|err", column)
         and table[column].map(str).str.fullmatch(r"-?\d*[.,]\d*[1-9]\d*").any()
     ]

@@ -73,12 +73,15 @@ class Scorer:
             "flag": np.zeros(chunk.n_rows, bool),
             **{key: np.full(chunk.n_rows, np.nan) for key in ("p_value", "primary", "ability")},
         }
+        all_answered = sum(map(len, chunk.sheets)) == chunk.n_rows
         for sheet in chunk.sheets:
             block = Block(sheet, abilities[0, sheet.rows], self.setting)
             rows = sheet.places
             for label, values in self._columns(block, verdict):
                 if label not in columns:
-                    columns[label] = np.full(chunk.n_rows, np.nan)
+                    columns[label] = (
+                        np.empty(chunk.n_rows) if all_answered else np.full(chunk.n_rows, np.nan)
+                    )
                 columns[label][rows] = values
         return Scores(columns, verdict)
 
