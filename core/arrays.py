@@ -92,7 +92,7 @@ def _logits_against(slope: Floats | float, theta: Floats, location: Floats) -> F
         persons = np.ones((len(theta), 2))
         persons[:, 1:] = theta
         logits: Floats = persons @ line
-        if np.abs(line).max() * (1 + np.abs(theta).max(initial=0)) < 300:
+        if np.abs(line).max(initial=0) * (1 + np.abs(theta).max(initial=0)) < 300:
             return logits
     else:
         logits = location - theta

@@ -15,7 +15,7 @@ exam = pf.simulate(
     generators=["cheating", "careless"],
     difficulties="shuffled",
     share=0.06,
-    seed=7,
+    seed=5,
 )
 school = np.random.default_rng(7).integers(1, 13, len(exam.responses))
 school[exam.persons["behaviour"] == "cheating"] = 4
