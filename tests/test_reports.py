@@ -87,6 +87,18 @@ def test_sort_search_and_open_a_case(opened, result):
     assert result.case(person).describe() in page.inner_text("dialog[open]")
 
 
+def test_folded_tables_are_open_while_printing(opened, result):
+    page = opened(result.report())
+    folded = page.locator("details:not([open])")
+    count = folded.count()
+    page.evaluate(
+        "addEventListener('beforeprint', () => "
+        "window.printed = document.querySelectorAll('details[open]').length)"
+    )
+    page.pdf()
+    assert page.evaluate("printed") == folded.count() == count > 0
+
+
 def test_other_reports_open(opened, compared, study):
     assert HOSTILE in opened(compared.report()).inner_text("h1")
     assert HOSTILE in opened(study.report()).title()

@@ -72,8 +72,8 @@ def personfit_check_responses(evidence: Evidence) -> Iterator[Finding]:
         items = names[unrelated].tolist()
         yield Finding(
             "warning",
-            f"Unrelated to the rest of the test: {listing(items, 20)}. Use --carry for a column "
-            "that describes the persons.",
+            f"Unrelated to the rest of the test: {listing(items, 20)}. A very hard or weak item "
+            "can stay; use --carry for a column that describes the persons.",
             tuple(items),
         )
 

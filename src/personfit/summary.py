@@ -68,7 +68,7 @@ def untested_line(result: Result) -> str:
 def sites_line(result: Result) -> str:
     assert result.sites is not None
     unusual = result.sites.index[result.sites["review"]]
-    line = f"{len(unusual):,} of {len(result.sites):,} have more flags than their abilities predict"
+    line = f"{len(unusual):,} of {len(result.sites):,} with more flags than abilities predict"
     return f"{line}: {listing(unusual)}" if len(unusual) else line
 
 

@@ -126,11 +126,11 @@ def _cell(value: Any, column: str, table: Table) -> tuple[str, str]:
     if not isinstance(value, float | np.floating):
         return str(value)[:_LONGEST_CELL], ""
     if column in table.percent:
-        shown = f"{value:.1%}"
+        shown = f"{value:z.1%}"
     elif column.endswith("_value") and 0 < value < 0.001:
         shown = f"{value:.1e}"
     else:
-        shown = f"{value:,.{1 if abs(float(value)) >= 1000 else 3}f}"
+        shown = f"{value:z,.{1 if abs(float(value)) >= 1000 else 3}f}"
     return shown, f"{value:.6g}"
 
 

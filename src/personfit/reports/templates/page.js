@@ -30,3 +30,11 @@ document.addEventListener("input", ({ target }) => {
     row.hidden = !labels.some((cell) => cell.textContent.toLowerCase().includes(wanted));
   }
 });
+
+// Paper cannot be unfolded.
+addEventListener("beforeprint", () => {
+  const folded = document.querySelectorAll("details:not([open])");
+  const unfold = (open) => folded.forEach((details) => (details.open = open));
+  unfold(true);
+  addEventListener("afterprint", () => unfold(false), { once: true });
+});
