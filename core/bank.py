@@ -9,7 +9,7 @@ import numpy as np
 
 from personfit.core.arrays import TINY, Codes, Floats, Ints, safe_log
 from personfit.core.cache import cached, read_only
-from personfit.core.errors import positions_in
+from personfit.core.names import positions_in
 from personfit.core.parameters import Item, Parameter
 
 if TYPE_CHECKING:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 Priors: TypeAlias = Mapping[str, Prior | None] | None
 """Replacements for the model's priors, by parameter name. None drops them all."""
 NamedModel: TypeAlias = "tuple[str, IRTModel]"
+_LEAST_SPREAD = 0.35
 
 
 @attrs.frozen(eq=False)
@@ -56,6 +57,17 @@ class Calibration:
 
     def bic(self, n_persons: int) -> float:
         return -2 * self.loglik + self.n_parameters * float(np.log(n_persons))
+
+    def collapsed(self, responses: Responses) -> bool:
+        """Whether a Rasch fit of sparse data has lost the differences between persons.
+
+        In an adaptive test everyone gets about half right, which one ability for all explains too.
+        """
+        sparse = 2 * responses.counts.sum() < responses.n_answering * responses.n_items
+        if not (sparse and self.bank.rasch_family and self.latents):
+            return False
+        steps = self.bank.n_categories.mean() - 1
+        return bool(max(latent.sd for latent in self.latents) * steps < _LEAST_SPREAD)
 
 
 def starting_bank(responses: Responses, binary: NamedModel, ordered: NamedModel) -> ItemBank:

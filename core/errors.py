@@ -1,7 +1,6 @@
 """Errors that a user can mend, and the wording that they share."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from difflib import get_close_matches
 
 
@@ -39,15 +38,3 @@ def suggestion(name: str, choices: Iterable[str]) -> str:
     if near:
         return f"Did you mean {' or '.join(repr(by_folded[match]) for match in near)}?"
     return f"Choose from {listing(by_folded.values(), 12)}." if by_folded else "There are none."
-
-
-def positions_in(known: Sequence[str], names: Sequence[str], noun: str) -> list[int]:
-    """Where each name stands among `known`. Letter case matters only between look-alikes."""
-    index = {name: position for position, name in enumerate(known)}
-    folded = Counter(name.casefold() for name in known)
-    loose = {name.casefold(): at for name, at in index.items() if folded[name.casefold()] == 1}
-    found = [index.get(name, loose.get(name.strip().casefold(), -1)) for name in names]
-    if unknown := [name for name, at in zip(names, found, strict=True) if at < 0]:
-        hint = suggestion(unknown[0], known)
-        raise SettingsError(f"There is no {noun} called {listing(unknown)}. {hint}")
-    return found

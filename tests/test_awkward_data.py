@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.special import expit
 
 import personfit as pf
 
@@ -177,3 +178,59 @@ def test_the_input_is_not_changed(x):
     before = x.copy()
     pf.analyze(x, reverse="item1", drop="item2")
     pd.testing.assert_frame_equal(x, before)
+
+
+@pytest.mark.parametrize(
+    ("model", "first", "codes"),
+    [("grm", 1, [6]), ("grm", 1, [0]), ("grm", 1, [6, 7]), ("2pl", 0, [2])],
+)
+def test_a_missing_code_next_to_the_scale_is_no_category(model, first, codes):
+    clean = pf.simulate(800, 20, model=model, seed=2).responses + first
+    rng = np.random.default_rng(0)
+    omitted = rng.random(clean.shape) < 0.04
+    coded = clean.mask(omitted, rng.choice(codes, clean.shape))
+    refused(f"does not behave like.*--missing {codes[-1]}", coded)
+    same(pf.analyze(coded, missing=codes), pf.analyze(clean.mask(omitted)))
+    assert f"scored {coded.min(axis=None)} to" in pf.analyze(coded, keep="*").summary()
+
+
+@pytest.mark.parametrize("behaviour", ["extreme_responding", "straightlining", "random"])
+def test_response_styles_are_not_taken_for_missing_codes(behaviour):
+    styled = pf.simulate(2000, 20, model="grm", generators=behaviour, share=0.3, seed=1)
+    assert "scored 0 to 4" in pf.analyze(styled.responses, model="grm").summary()
+
+
+def test_a_scale_below_zero_is_not_just_called_missing(survey):
+    refused("add a constant", survey.responses - 2)
+
+
+def test_an_adaptive_test_keeps_the_differences_in_ability():
+    rng, persons = np.random.default_rng(0), np.arange(3000)
+    b, a, theta = rng.normal(0, 1.2, 300), rng.lognormal(0.2, 0.3, 300), rng.normal(size=3000)
+    x, grid = np.full((3000, 300), np.nan), np.linspace(-4, 4, 41)
+    posterior = np.tile(np.exp(-(grid**2) / 2), (3000, 1))
+    for _ in range(30):
+        estimate = posterior @ grid / posterior.sum(axis=1)
+        distance = np.abs(b - estimate[:, None]) + 0.4 * rng.random(x.shape)
+        item = np.where(np.isnan(x), distance, np.inf).argmin(axis=1)
+        right = rng.random(3000) < expit(a[item] * (theta - b[item]))
+        x[persons, item] = right
+        posterior *= expit((2 * right - 1)[:, None] * a[item, None] * (grid - b[item, None]))
+    result = pf.analyze(x)
+    assert "rasch lost the differences in ability" in result.summary()
+    assert np.corrcoef(result.persons["theta"], theta)[0, 1] > 0.93
+    refused("same ability", x, model="rasch")
+
+
+def test_omits_do_not_silently_score_another_form(x):
+    x.iloc[:200, 14:] = x.iloc[200:, :6] = np.nan
+    assert pf.analyze(x, omits="wrong").summary().startswith("Warning: 30% of the cells")
+    with pytest.raises(pf.PersonFitError, match="one file for each form"):
+        pf.compare(x, ["a"] * 200 + ["b"] * 200, omits="wrong")
+
+
+def test_a_miskeyed_item_is_named_when_known_parameters_do_not_fit():
+    exam = pf.simulate(2000, 20, model="3pl", seed=1)
+    easiest = exam.items["b"].idxmin()
+    miskeyed = exam.responses.assign(**{easiest: 1 - exam.responses[easiest]})
+    refused(f"do not fit.*better on '{easiest}'", miskeyed, items=exam.items)

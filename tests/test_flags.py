@@ -159,3 +159,25 @@ def test_known_items_on_a_reporting_scale(origin, unit):
     assert_allclose((other["theta"] - origin) / unit, plain["theta"], atol=0.05)
     assert_allclose(other["p_value"], plain["p_value"], atol=0.02)
     assert pf.analyze(data.responses[:20], items=moved).n_flagged <= 3
+
+
+def test_the_primary_statistic_is_always_a_column(exam):
+    columns = ["change_point", "change_point_position"]
+    alone = pf.analyze(exam.responses, primary="change_point").persons
+    listed = pf.analyze(exam.responses, statistics="change_point").persons
+    assert alone[columns].equals(listed[columns])
+
+
+def test_leaked_items_can_be_a_range(exam):
+    by_range, by_name = (
+        pf.analyze(exam.responses, statistics={"name": "preknowledge", "items": items}).persons
+        for items in (["item3:item5"], ["item3", "item4", "item5"])
+    )
+    assert by_range.equals(by_name)
+
+
+def test_too_few_draws_to_flag_on_q_are_pointed_out(exam):
+    cutoff = {"name": "simulated", "draws": 19}
+    result = pf.analyze(exam.responses, primary="ht", cutoff=cutoff, flag_on="q")
+    assert result.n_flagged == 0
+    assert f"simulated.draws={20 * result.n_tested}." in result.summary()

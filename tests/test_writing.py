@@ -95,3 +95,20 @@ def test_carried_columns_of_any_type_are_saved(exam, tmp_path):
         report=False,
     )
     assert set(pd.read_csv(tmp_path / "persons.csv")["band"]) == set(map(str, extra["band"]))
+
+
+@pytest.mark.parametrize("write", ["csv", "parquet"])
+def test_an_edited_result_is_never_replaced(exam, tmp_path, write):
+    result = pf.analyze(exam.responses, out=tmp_path, report=False)
+    edited = (tmp_path / "persons.csv").read_text("utf-8") + "reviewed by me\n"
+    (tmp_path / "persons.csv").write_text(edited, "utf-8")
+    with pytest.raises(pf.PersonFitError, match="was edited"):
+        result.save(tmp_path, write=write)
+    assert (tmp_path / "persons.csv").read_text("utf-8") == edited
+    (tmp_path / "persons.csv").unlink()
+    result.save(tmp_path, write=write)
+    assert {path.name for path in tmp_path.iterdir()} == {
+        "run.json",
+        f"items.{write}",
+        f"persons.{write}",
+    }

@@ -4,19 +4,27 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from personfit.core import Calibration, Evidence, Finding, hookimpl
+from personfit.core import Calibration, Evidence, Finding, Responses, hookimpl
 from personfit.core.errors import listing
 
 _STEEPEST = 25
 
 
 @hookimpl(tryfirst=True)
-def personfit_check_fit(evidence: Evidence, fit: Calibration) -> Iterator[Finding]:
+def personfit_check_fit(
+    evidence: Evidence, responses: Responses, fit: Calibration
+) -> Iterator[Finding]:
     if evidence.supplied:
         return
     advice = "Keep the default priors, choose a simpler --model, or give known --items."
     if not fit.converged:
         yield Finding("error", f"The {fit.bank.model_name} model did not converge. {advice}")
+    if fit.collapsed(responses):
+        yield Finding(
+            "error",
+            f"The {fit.bank.model_name} fit gives everyone the same ability, as can happen in an "
+            "adaptive test. Give known --items, or a --model with slopes.",
+        )
     steep = [
         fit.bank.names[item]
         for family in fit.bank.families

@@ -7,11 +7,14 @@ import numpy as np
 
 from personfit.core import Bools, Evidence, Finding, Floats, hookimpl, standardised
 from personfit.core.errors import listing
+from personfit.plugins.checks._scores import (
+    ADAPTIVE_BELOW,
+    FEWEST_ANSWERS,
+    directions,
+    standard_scores,
+)
 
 _Z_OF_ONE_IN_1000 = 3.09
-_FEWEST_ANSWERS = 20
-# With this few of the items each, persons get those near their ability, and correlations shrink.
-_ADAPTIVE_BELOW = 0.2
 
 
 @hookimpl
@@ -19,24 +22,24 @@ def personfit_check_responses(evidence: Evidence) -> Iterator[Finding]:
     responses = evidence.responses
     names, counts = np.array(responses.names), responses.counts
     used = np.count_nonzero(counts, axis=1)
-    if responses.n_answering < _FEWEST_ANSWERS or np.count_nonzero(used > 1) < 3:
+    if responses.n_answering < FEWEST_ANSWERS or np.count_nonzero(used > 1) < 3:
         return
-    scores, answered = _standard_scores(evidence)
+    scores, answered = standard_scores(evidence)
     rating = responses.n_categories > 2
-    r = _item_rest(scores, answered, _directions(scores, answered, rating))
+    r = _item_rest(scores, answered, directions(scores, answered, rating))
     # In an adaptive test everyone gets about half right, and these correlations say nothing.
     if not np.median(np.abs(np.nan_to_num(r[used > 1]))) > 0.1:
         return
     persons = answered.sum(axis=0)
     root_n = np.sqrt(np.maximum(persons - 3, 0))
     fisher = np.arctanh(np.clip(r, -0.999, 0.999))
-    open_to_doubt = ~np.isin(names, list(evidence.vouched)) & (persons >= _FEWEST_ANSWERS)
+    open_to_doubt = ~np.isin(names, list(evidence.vouched)) & (persons >= FEWEST_ANSWERS)
     opposed = open_to_doubt & (fisher * root_n < -_Z_OF_ONE_IN_1000)
     # Not clearly above 0, and clearly below the other items.
     typical = np.arctanh(min(float(np.nanmedian(np.abs(r))), 0.999))
     unrelated = (fisher * root_n < _Z_OF_ONE_IN_1000) & ((typical - fisher) * root_n > 2.33)
     unrelated &= open_to_doubt & ~opposed & (r < 0.4 * typical)
-    unrelated &= answered.mean() > _ADAPTIVE_BELOW
+    unrelated &= answered.mean() > ADAPTIVE_BELOW
     unlike = _coded_unlike_the_rest(evidence)
     foreign = unrelated & unlike
 
@@ -50,7 +53,8 @@ def personfit_check_responses(evidence: Evidence) -> Iterator[Finding]:
         yield Finding(
             "error",
             f"These rating items run against the rest: {listing(items, 40)}. If they are "
-            f"reverse-worded, use --reverse {','.join(items)}; otherwise --keep or --drop them.",
+            f"reverse-worded, use --reverse {','.join(items)}; otherwise --keep or --drop them. "
+            "If the numbers are chosen options, give the --key.",
         )
     if foreign.any() and not evidence.supplied:
         items = names[foreign].tolist()
@@ -76,33 +80,6 @@ def personfit_check_responses(evidence: Evidence) -> Iterator[Finding]:
             "can stay; use --carry for a column that describes the persons.",
             tuple(items),
         )
-
-
-def _standard_scores(evidence: Evidence) -> tuple[Floats, Floats]:
-    """The sample's standardised item scores, 0 where missing, and which cells were answered."""
-    sample = evidence.responses.sample
-    values, persons = np.arange(sample.counts.shape[1]), np.maximum(sample.counts.sum(axis=1), 1)
-    mean = sample.counts @ values / persons
-    scale = np.nan_to_num(standardised(np.ones(1), sample.counts @ values**2 / persons - mean**2))
-    scale[np.isin(sample.names, list(evidence.reversed))] *= -1
-    codes = sample.dense()
-    answered = ((codes >= 0) & (scale != 0)).astype(np.float32)
-    scores = codes - mean.astype(np.float32)
-    scores *= scale.astype(np.float32)
-    scores *= answered
-    return scores, answered
-
-
-def _directions(scores: Floats, answered: Floats, rating: Bools) -> Floats:
-    """Each item's sign in the rest score. With half a scale reversed, a plain sum would cancel."""
-    if not rating.any():
-        return np.ones(len(rating), np.float32)
-    correlation = scores.T @ scores / np.maximum(answered.T @ answered, _FEWEST_ANSWERS)
-    loading = np.linalg.eigh(correlation)[1][:, -1]
-    signs = np.sign(loading)
-    anchors = signs[~rating] if (~rating).sum() > 2 else signs
-    majority = np.sign(anchors.sum()) or signs[np.flatnonzero(signs)[0]]
-    return np.where(rating, signs * majority, 1).astype(np.float32)
 
 
 def _item_rest(scores: Floats, answered: Floats, signs: Floats) -> Floats:

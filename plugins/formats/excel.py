@@ -8,7 +8,8 @@ import pandas as pd
 import pyarrow as pa
 
 from personfit.core import DataError, FormatTraits, hookimpl
-from personfit.core.errors import listing, positions_in
+from personfit.core.errors import listing
+from personfit.core.names import positions_in
 from personfit.plugins.formats._grid import find_header
 
 _LARGEST_BYTES = 2**28

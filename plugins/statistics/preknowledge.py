@@ -3,6 +3,7 @@ import numpy as np
 
 from personfit.core import Block, Bools, Floats, Objective, Sheet, StatisticTraits, solve, total
 from personfit.core.arrays import safe_log
+from personfit.core.names import select
 from personfit.core.solver import search_grid
 
 
@@ -27,13 +28,14 @@ class Preknowledge:
 
     def compute(self, block: Block) -> Floats:
         bank, sheet = block.setting.bank, block.sheet
-        named = np.isin(sheet.columns, bank.positions(self.items))
+        items = bank.memo((select, *self.items), lambda: select(bank.names, self.items, "item"))
+        named = np.isin(sheet.columns, items)
         n_named = named.sum(axis=1)
         values = np.full(block.n_persons, np.nan)
         for count in np.unique(n_named[(n_named > 0) & (n_named < block.n_items)]):
             rows = np.flatnonzero(np.broadcast_to(n_named == count, block.n_persons))
             persons = sheet.take(rows)
-            inside = np.isin(persons.columns, bank.positions(self.items))
+            inside = np.isin(persons.columns, items)
             theta_in, best_in = _maximum(block, _cells(persons, inside))
             theta_out, best_out = _maximum(block, _cells(persons, ~inside))
             gain = best_in + best_out - _maximum(block, persons)[1]

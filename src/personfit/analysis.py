@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 import pandas as pd
 
+from personfit import advice
 from personfit.coding import Coded, code, run_checks
 from personfit.core import Calibration, CalibrationError, Finding, Latent, Responses, SettingsError
 from personfit.core.block import Setting
@@ -25,7 +26,6 @@ from personfit.settings import Analysis, Pipeline, Source
 from personfit.sites import site_table
 from personfit.statuses import OK
 from personfit.subsets import named_subsets, thirds
-from personfit.trials import lacks_sample
 
 
 def load_dataset(source: Source, block_cells: int, carry: str | None = None) -> Dataset:
@@ -71,7 +71,8 @@ def analyse(pipeline: Pipeline) -> Result:
             settings.seed,
         )
         columns, verdicts = _score(working.responses, scorer, abilities, settings)
-    findings += [*notes, *_notes(scorer, supplied is not None and known is None)]
+    findings += [*notes, *advice.on_scoring(scorer, supplied is not None and known is None)]
+    findings += [*advice.on_model(choice), *advice.on_draws(plan, verdicts, settings)]
     sites = None
     if settings.by:
         tested = verdicts.status == OK
@@ -98,7 +99,11 @@ def analyse(pipeline: Pipeline) -> Result:
 
 def check_fit(coded: Coded, fit: Calibration) -> list[Finding]:
     arguments = {"evidence": coded.evidence, "responses": coded.responses, "fit": fit}
-    return run_checks("personfit_check_fit", CalibrationError, **arguments)
+    try:
+        return run_checks("personfit_check_fit", CalibrationError, **arguments)
+    except CalibrationError as error:
+        causes = [finding.message for finding in coded.findings if finding.urgent]
+        raise CalibrationError(" ".join([str(error), *causes])) from None
 
 
 def make_setting(coded: Coded, fit: Calibration, subsets: Any = None) -> Setting:
@@ -155,23 +160,3 @@ def _score(
     q_value = q_values(whole["p_value"])
     whole["flag"] |= (q_value if settings.flag_on == "q" else whole["p_value"]) <= settings.alpha
     return columns, Verdicts(q_value=q_value, **whole)
-
-
-def _notes(scorer: Scorer, foreign_abilities: bool) -> list[Finding]:
-    notes = []
-    if alone := [
-        label for label, each in scorer.statistics.items() if lacks_sample(each, scorer.setting)
-    ]:
-        notes.append(
-            Finding("note", f"Blank, as each needs a sample of persons: {', '.join(alone)}.")
-        )
-    if foreign_abilities:
-        notes.append(
-            Finding(
-                "warning",
-                "The abilities are supplied but the items were calibrated here. Model-based "
-                "statistics are right only if both share a scale; the default flag does not use "
-                "them.",
-            )
-        )
-    return notes

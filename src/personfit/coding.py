@@ -10,9 +10,9 @@ import numpy as np
 from personfit.core import Chunk, DataError, Evidence, Finding, Ints, Responses, SettingsError
 from personfit.core.arrays import MISSING
 from personfit.core.errors import PersonFitError, listing
+from personfit.core.names import select
 from personfit.dataset import Dataset
 from personfit.known_items import KnownItems
-from personfit.reading.columns import select
 from personfit.reading.files import naming_file
 from personfit.registry import registry
 from personfit.settings import Analysis, Modelling
@@ -86,7 +86,10 @@ def code(dataset: Dataset, settings: Modelling, known: KnownItems | None = None)
         left_out = {item for finding in findings if finding.exclude for item in finding.items}
         items = np.array([at for at, name in enumerate(raw.names) if name not in left_out], int)
         if len(items) < 2:
-            raise DataError("Fewer than two items vary, which is too few for any model.")
+            raise DataError(
+                "Fewer than two items vary, which is too few for any model. If each row is one "
+                "answer, name the columns id, item and resp."
+            )
 
     used = [tuple(np.flatnonzero(counts).tolist()) for counts in raw.counts]
     scales = [stated.get(name, own) for name, own in zip(raw.names, used, strict=True)]

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from personfit.core.arrays import Codes
-from personfit.core.errors import positions_in
 from personfit.core.findings import Finding
+from personfit.core.names import positions_in
 from personfit.core.responses import Responses
 from personfit.core.sheets import BLOCK_CELLS, CHUNK_ROWS, Chunk
 from personfit.core.spool import Spool

@@ -20,12 +20,14 @@ from personfit.core import (
     SettingsError,
 )
 from personfit.core.calibration import Priors, starting_bank
-from personfit.model_choice import Row, best_model, projected_rows
+from personfit.model_choice import Row, best_model, is_sound, projected_rows
 from personfit.models import Models, candidates, is_auto, resolve_priors
 from personfit.settings import Analysis, Modelling
 
 _MARGINAL, _ROBUST = Component("mml"), Component("mixture")
 _FEWEST_FOR_A_POPULATION = 30
+UNCONVERGED, COLLAPSED = "did not converge", "lost the differences in ability"
+FOR_GUESSING = "kept to allow for guessing"
 
 
 @attrs.frozen(eq=False)
@@ -103,7 +105,9 @@ def choose_model(coded: Coded, recipe: Recipe, groups: np.ndarray | None = None)
             fit.n_parameters,
             fit.bic(responses.n_answering) if fit.marginal else np.nan,
         )
-        notes[name] = "" if fit.converged else "did not converge"
+        notes[name] = "" if fit.converged else UNCONVERGED
+        if fit.collapsed(responses):
+            notes[name] = COLLAPSED
     best = best_model(fits, rows, responses, recipe.priors)
     if fits[best].set_aside == 0:  # Then the result is exactly that of an ordinary run.
         ordinary = attrs.evolve(recipe, calibrator=_MARGINAL.create("calibrators"))
@@ -114,11 +118,11 @@ def choose_model(coded: Coded, recipe: Recipe, groups: np.ndarray | None = None)
         loglik, count, bic = rows[name]
         shift = rows[best][0] - projected[best][0][0]
         rows[name] = loglik + shift, count, bic - 2 * shift
-    rivals = {n: row[2] for n, row in rows.items() if n not in fits or fits[n].converged}
-    if fits[best].converged and rows[best][2] > min(rivals.values()):
+    rivals = {n: row[2] for n, row in rows.items() if n not in fits or is_sound(fits[n], responses)}
+    if best in rivals and rows[best][2] > min(rivals.values()):
         rival = fits.get(min(rivals, key=rivals.__getitem__))
         fewer = rival is not None and (fits[best].set_aside or 0) < (rival.set_aside or 0) / 2
-        notes[best] = "kept as it sets fewer aside" if fewer else "kept to allow for guessing"
+        notes[best] = "kept as it sets fewer aside" if fewer else FOR_GUESSING
     evidence = pd.DataFrame.from_dict(rows, orient="index", columns=["loglik", "parameters", "bic"])
     evidence = evidence.reindex(pd.Index(list(notes), name="model")).astype({"parameters": "Int64"})
     evidence = evidence.assign(chosen=evidence.index == best, note=list(notes.values()))

@@ -7,7 +7,8 @@ import pandas as pd
 import pyarrow as pa
 
 from personfit.core import DataError, Ints
-from personfit.core.errors import listing, positions_in
+from personfit.core.errors import listing
+from personfit.core.names import positions_in
 from personfit.core.tables import BLANKS, from_frame, text
 from personfit.dataset import Dataset
 

@@ -9,9 +9,9 @@ import pandas as pd
 
 from personfit.core import DataError, Finding, ItemBank, Latent
 from personfit.core.errors import listing
+from personfit.core.names import select
 from personfit.dataset import Dataset
 from personfit.item_table import stated_latent, to_bank
-from personfit.reading.columns import select
 from personfit.reading.files import naming_file
 from personfit.reading.items import numbers, read_item_table
 from personfit.settings import Analysis

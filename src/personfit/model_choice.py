@@ -35,10 +35,14 @@ def _makes_needless(other: Calibration, fit: Calibration) -> bool:
     return (other.set_aside or 0) < (fit.set_aside or 0) / 2 and gain > own - _VERY_STRONG
 
 
+def is_sound(fit: Calibration, responses: Responses) -> bool:
+    return fit.converged and not fit.collapsed(responses)
+
+
 def best_model(
     fits: dict[str, Calibration], rows: dict[str, Row], responses: Responses, priors: Priors
 ) -> str:
-    usable = [name for name, fit in fits.items() if fit.converged] or list(fits)
+    usable = [name for name, fit in fits.items() if is_sound(fit, responses)] or list(fits)
     usable = [
         name
         for name in usable

@@ -94,6 +94,10 @@ class Plan:
                     "with `as`."
                 )
             primary = listed or Named.of(settings.primary, "statistics")
+            if not listed:  # Its values stand beside its p-values.
+                _refuse_taken(settings.primary, {})
+                statistics[settings.primary.label] = primary
+                optional |= {settings.primary.label}
         p_values = _p_values(settings.p_values, statistics)
         chosen = Named.of(settings.cutoff, "cutoffs") if settings.cutoff else None
         cutoffs = {label: _cutoff(statistics[label].plugin, chosen) for label in p_values}
@@ -179,10 +183,8 @@ def _statistics(components: tuple[Component, ...]) -> tuple[dict[str, Named], fr
                 statistics.setdefault(name, Named.of(Component(name), "statistics"))
             continue
         label = component.label
-        if label in RESERVED or explicit.setdefault(label, component) != component:
-            raise SettingsError(
-                f"The name {label!r} is taken. Give this statistic another with `as`."
-            )
+        _refuse_taken(component, explicit)
+        explicit[label] = component
         names = [entry.name for entry in registry.entries("statistics")]
         if component.plugin is None and ":" not in component.name and component.name not in names:
             raise SettingsError(
@@ -191,6 +193,12 @@ def _statistics(components: tuple[Component, ...]) -> tuple[dict[str, Named], fr
             )
         statistics[label] = Named.of(component, "statistics")
     return statistics, frozenset(statistics) - set(explicit)
+
+
+def _refuse_taken(component: Component, taken: Mapping[str, Component]) -> None:
+    label = component.label
+    if label in RESERVED or taken.get(label, component) != component:
+        raise SettingsError(f"The name {label!r} is taken. Give this statistic another with `as`.")
 
 
 def _estimator(ability: Any) -> Named | None:

@@ -15,7 +15,7 @@ from personfit.component import Component
 from personfit.core import SettingsError
 from personfit.core.progress import track
 from personfit.core.structure import structure
-from personfit.record import input_files, make_record, plain_pipeline
+from personfit.record import file_hash, input_files, make_record, plain_pipeline
 from personfit.registry import registry
 from personfit.registry.manager import BUILT_IN
 from personfit.settings import Output, Pipeline
@@ -42,10 +42,13 @@ def save_result(
     if output.report:
         writers[REPORT] = lambda path: path.write_text(result.report(), "utf-8")
     findings = [{"level": found.level, "message": found.message} for found in result.findings]
-    facts = {**result.facts(), "findings": findings, "outputs": list(writers)}
-    record = make_record(settings, inputs, result.components, facts)
-    writers[RECORD] = lambda path: path.write_text(record, "utf-8")
-    return publish(Path(output.out), writers, inputs)
+
+    def write_record(path: Path) -> None:
+        hashes = {name: file_hash(path.with_name(name)) for name in writers}
+        facts = {**result.facts(), "findings": findings, "outputs": hashes}
+        path.write_text(make_record(settings, inputs, result.components, facts), "utf-8")
+
+    return publish(Path(output.out), {**writers, RECORD: write_record}, inputs)
 
 
 def table_writers(tables: Mapping[str, Any], formats: Sequence[str]) -> dict[str, Writer]:
@@ -127,12 +130,22 @@ def refuse_overwriting(folder: Path, names: Collection[str], inputs: Sequence[Pa
                 f"{target} is {role}, and would be overwritten. Choose another --out."
             )
     if RECORD in names:
-        earlier = _earlier_outputs(folder)
-        if foreign := [name for name in names if name not in earlier and (folder / name).exists()]:
+        _refuse_losing_work(folder, names, inputs)
+
+
+def _refuse_losing_work(folder: Path, names: Collection[str], inputs: Sequence[Path]) -> None:
+    """A run replaces only what an earlier run wrote, and nobody has changed since."""
+    earlier = _earlier_outputs(folder, inputs)
+    own = {folder / RECORD, *earlier} if _recorded_hashes(folder) else set()
+    mend = "Move it, or choose another --out."
+    for path in (folder / name for name in names):
+        if path.exists() and path not in own:
             raise SettingsError(
-                f"{folder / foreign[0]} is no result of an earlier run, and would be overwritten. "
-                "Move it, or choose another --out."
+                f"{path} is no result of an earlier run, and would be overwritten. {mend}"
             )
+    for path, digest in earlier.items():
+        if file_hash(path) != digest:
+            raise SettingsError(f"{path} was edited after its run, and would be replaced. {mend}")
 
 
 def publish(folder: Path, writers: Mapping[str, Writer], inputs: Sequence[Path] = ()) -> list[Path]:
@@ -140,7 +153,9 @@ def publish(folder: Path, writers: Mapping[str, Writer], inputs: Sequence[Path] 
     refuse_overwriting(folder, writers, inputs)
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        stale = _stale_outputs(folder, writers, inputs) if RECORD in writers else []
+        # Files left from the earlier run would pass for results of this one.
+        earlier = _earlier_outputs(folder, inputs) if RECORD in writers else {}
+        stale = [path for path in earlier if path.name not in writers]
         with tempfile.TemporaryDirectory(dir=folder, prefix=".writing-") as aside:
             for name, write in writers.items():
                 write(Path(aside, name))
@@ -155,21 +170,18 @@ def publish(folder: Path, writers: Mapping[str, Writer], inputs: Sequence[Path] 
     return [folder / name for name in writers]
 
 
-def _earlier_outputs(folder: Path) -> list[str]:
+def _earlier_outputs(folder: Path, inputs: Sequence[Path]) -> dict[Path, str]:
+    """The files of the run recorded here, with their hashes, less those that are now inputs."""
+    hashes, needed = _recorded_hashes(folder), {given.resolve() for given in inputs}
+    return {
+        path: hashes[path.name]
+        for path in folder.glob("*")
+        if path.name in hashes and path.is_file() and path.resolve() not in needed
+    }
+
+
+def _recorded_hashes(folder: Path) -> dict[str, str]:
     try:
-        return [RECORD, *json.loads((folder / RECORD).read_text("utf-8"))["outputs"]]
+        return dict(json.loads((folder / RECORD).read_text("utf-8"))["outputs"])
     except (OSError, ValueError, KeyError, TypeError):
-        return []
-
-
-def _stale_outputs(
-    folder: Path, writers: Mapping[str, Writer], inputs: Sequence[Path]
-) -> list[Path]:
-    """Untouched files of the earlier run here, which would pass for results of this one."""
-    earlier, needed = _earlier_outputs(folder), {given.resolve() for given in inputs}
-    return [
-        path
-        for path in folder.iterdir()
-        if path.name in earlier and path.name not in writers and path.resolve() not in needed
-        if path.is_file() and path.stat().st_mtime <= (folder / RECORD).stat().st_mtime
-    ]
+        return {}

@@ -98,8 +98,10 @@ class Scorer:
         return abilities
 
     def _columns(self, block: Block, verdict: dict[str, Any]) -> Iterator[tuple[str, Floats]]:
+        shown: dict[str, Floats] = {}
         for label, statistic in self.statistics.items():
-            yield from _values(label, statistic, block)
+            shown.update(_values(label, statistic, block))
+        yield from shown.items()
         status, rows = statuses(block, self.min_items), block.sheet.places
         testable = status == OK
         if self.primary is None:
@@ -113,7 +115,8 @@ class Scorer:
                 if label in self.p_values:
                     yield f"p_{label}", p_value
                 if self.primary and label == self.primary[0]:
-                    values = evaluate(self.primary[1], tested)
+                    known = tested is block and label in shown
+                    values = shown[label] if known else evaluate(self.primary[1], tested)
                     status[testable & np.isnan(p_value if flag is None else values)] = UNDEFINED
                     verdict["p_value"][rows], verdict["primary"][rows] = p_value, values
                     verdict["ability"][rows] = np.where(tested.finite, tested.theta, np.nan)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from personfit.core import Floats, Ints, SettingsError
-from personfit.reading.columns import select
+from personfit.core.names import select
 
 
 def thirds(difficulty: Floats) -> Ints:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from personfit.core import Finding
 from personfit.core.errors import listing
+from personfit.fitting import COLLAPSED, UNCONVERGED
 from personfit.result import Result
 
 CAUTION = "A flag says that a score needs review. It does not say why the answers are unusual."
@@ -48,6 +49,7 @@ def model_line(result: Result) -> str:
     line = result.model
     if len(models) > 1:
         behind = models["bic"] - models["bic"][models["chosen"]].iloc[0]
+        behind = behind.mask(models["note"].isin([UNCONVERGED, COLLAPSED]))
         rivals = [
             f"{name} {gap:+,.0f}" if gap == gap else f"{name} {models.at[name, 'note']!s}"
             for name, gap in behind[~models["chosen"]].items()
@@ -78,8 +80,10 @@ def finding_lines(findings: Iterable[Finding]) -> list[str]:
 
 def analysis_summary(result: Result) -> str:
     responses = result.coded.responses
+    answers = {answer for own in result.coded.answers for answer in own}
     facts = {
-        "Data": f"{responses.n_persons:,} persons, {responses.n_items:,} items",
+        "Data": f"{responses.n_persons:,} persons, {responses.n_items:,} items, "
+        f"scored {min(answers)} to {max(answers)}",
         "Model": model_line(result),
         "Test": test_line(result),
         "Untested": untested_line(result) if result.plan.primary else "",

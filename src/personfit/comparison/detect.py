@@ -11,7 +11,7 @@ import pandas as pd
 
 from personfit.comparison.inputs import FEWEST_IN_BOOKLET, booklets, read_scored
 from personfit.core import Codes, DataError, Floats, Ints
-from personfit.core.errors import positions_in
+from personfit.core.names import positions_in
 
 _MOST_CLUSTERS = 6
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from personfit.core import Codes, DataError, Finding, SettingsError
 from personfit.core.arrays import MISSING
-from personfit.core.errors import positions_in
+from personfit.core.names import positions_in
 from personfit.dataset import Dataset
 from personfit.groups import Groups
 from personfit.reading.files import is_path

@@ -1,6 +1,6 @@
 """A comparison from start to end: read, check, link, calibrate, score."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import attrs
@@ -44,6 +44,8 @@ def run_comparison(pipeline: Pipeline) -> Compared:
     coded = code(dataset, settings)
     codes = coded.responses.dense()
     _require_answers(codes, groups)
+    if pipeline.source.omits == "wrong" and settings.forms is None:
+        _refuse_items_not_given(codes, coded.responses.names, groups)
     dif = dif_table(codes, coded.responses.names, groups)
     with open_runner(pipeline.execution) as runner:
         fit_all = partial(_fit_scales, groups, recipe, method, settings.seed, runner)
@@ -134,6 +136,18 @@ def _require_answers(codes: Codes, groups: Groups) -> None:
         raise DataError(
             f"Nobody in the group {listing(silent)} answered {MIN_ITEMS} items or more."
         )
+
+
+def _refuse_items_not_given(codes: Codes, names: Sequence[str], groups: Groups) -> None:
+    """Once blanks count as wrong, another form's item shows as one on which nobody scored."""
+    for number, group in enumerate(groups.names):
+        own = groups.numbers == number
+        expected = own.sum() * (codes[~own] > 0).mean(axis=0)
+        if len(absent := np.flatnonzero((codes[own].max(axis=0) == 0) & (expected > 20))):
+            raise DataError(
+                f"Nobody in the group {group!r} scores on {listing(np.array(names)[absent])}. "
+                "If that is not on their form, --omits wrong needs one file for each form."
+            )
 
 
 def _detect(codes: Codes, seed: int) -> float:

@@ -24,11 +24,11 @@ def explanation(compared: "Compared") -> str:
     verdicts = compared.differences["verdict"]
     groups = listing(verdicts.index[verdicts == compared.verdict])
     finding = {
-        "comparable": f"Any difference in how often the groups misfit lies within {margin}.",
+        "comparable": f"Any difference in how often the groups misfit lies within {margin}, by an "
+        f"equivalence test, which uses the {1 - 2 * compared.settings.alpha:.0%} interval.",
         "different": f"The misfit rate of {groups} differs from the reference group's by more than "
         "chance explains. That does not say why: the form, the setting and the examinees could "
-        "each "
-        "be the cause.",
+        "each be the cause.",
         "inconclusive": f"No difference was shown, but for {groups} the data cannot rule out one "
         f"beyond {margin}. That is not evidence of comparability: it takes more examinees.",
     }

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from personfit.core.errors import positions_in
+from personfit.core.names import positions_in
 from personfit.plots._style import (
     ALERT,
     MAIN,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.axes import Axes
 
-from personfit.core.errors import positions_in
+from personfit.core.names import positions_in
 from personfit.plots._style import GREY, bars_between, legend_above, literal, prepared, series_style
 
 if TYPE_CHECKING:

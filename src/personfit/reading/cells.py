@@ -86,6 +86,11 @@ class Marking:
                 f"{start}, unlike the options in the key. If it means no answer, use --missing "
                 f"{shown}; to score it wrong, --omits wrong."
             )
+        if shown in ("-1", "-2", "-3", "-4", "-5"):
+            return DataError(
+                f"{start}, but scores start at 0. If the scale runs below 0, add a constant to "
+                f"every answer; if it means no answer, use --missing={shown}."
+            )
         return DataError(
             f"{start}, but scores are whole numbers from 0 to {_HIGHEST}. If it means no answer, "
             f"use --missing={shown[:40]}; if the column is no item, --carry {item}."

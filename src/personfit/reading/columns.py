@@ -3,13 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from fnmatch import fnmatch
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from personfit.core.errors import DataError, SettingsError, listing, positions_in
+from personfit.core.errors import DataError, listing
+from personfit.core.names import positions_in, select
 from personfit.core.tables import BLANKS, plain_name, text, token
 from personfit.reading.cells import distinct
 from personfit.settings import Source
@@ -34,22 +34,6 @@ def column_names(table: pa.Table) -> list[str]:
     if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
         raise DataError(f"The column {listing(repeated)} appears twice. Rename or remove one.")
     return names
-
-
-def select(names: Sequence[str], patterns: Sequence[str], noun: str = "column") -> list[int]:
-    """Positions for names, ranges such as `q1:q20`, and patterns such as `q*`."""
-    chosen: list[int] = []
-    for pattern in patterns:
-        if pattern not in names and pattern.count(":") == 1:
-            first, last = positions_in(names, pattern.split(":"), noun)
-            if first > last:
-                raise SettingsError(f"The range {pattern!r} runs backward.")
-            chosen += range(first, last + 1)
-            continue
-        matches = [at for at, name in enumerate(names) if fnmatch(name.lower(), pattern.lower())]
-        wild = pattern not in names and "*" in pattern
-        chosen += matches if wild and matches else positions_in(names, [pattern], noun)
-    return list(dict.fromkeys(chosen))
 
 
 def find_id(table: pa.Table, names: list[str], source: Source, guess: bool) -> int | None:

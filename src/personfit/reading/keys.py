@@ -11,7 +11,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from personfit.core.errors import DataError, listing, positions_in
+from personfit.core.errors import DataError, listing
+from personfit.core.names import positions_in
 from personfit.core.tables import BLANKS, plain_name, text, token
 from personfit.reading.files import is_path, naming_file, read_small_table
 from personfit.settings import Source

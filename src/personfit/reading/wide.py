@@ -20,6 +20,8 @@ from personfit.reading.keys import Key, by_item, find_key
 from personfit.reading.string_column import ends_in_string, spread_string
 from personfit.settings import Source
 
+_MANY_OMITS = 0.1
+
 
 def read_wide(
     tables: Iterator[pa.Table], source: Source, frame: pd.DataFrame | None, block_cells: int
@@ -77,6 +79,7 @@ class _Batches:
     key_row: int | None
     rows_read: int = 0
     empty_rows: int = 0
+    omitted: int = 0
 
     def __call__(self, table: pa.Table) -> tuple[pd.DataFrame, Codes]:
         labels = self._labels(table)
@@ -88,7 +91,9 @@ class _Batches:
         if lowest == UNKNOWN and (strange := (codes == UNKNOWN).T & kept[:, None]).any():
             raise self._complaint(table, labels, strange)
         if lowest < 0 and self.marking.omits == "wrong":
-            codes[(codes == MISSING) & (codes >= 0).any(axis=0)] = 0
+            omitted = (codes == MISSING) & (codes >= 0).any(axis=0)
+            codes[omitted] = 0
+            self.omitted += int(omitted.sum())
         self.rows_read += len(table)
         return (labels, codes.T) if kept.all() else (labels[kept], codes.T[kept])
 
@@ -142,6 +147,13 @@ class _Batches:
             yield Finding("note", f"Carried along, not analysed: {listing(guessed)}.")
         if self.key_row is not None:
             yield Finding("note", f"Data row {self.key_row + 1} is the answer key, not a person.")
+        if (share := self.omitted / max(self.rows_read * len(self.roles.items), 1)) > _MANY_OMITS:
+            yield Finding(
+                "warning",
+                f"{share:.0%} of the cells have no answer and count as wrong. If some items were "
+                "not given to everyone, the flags are wrong: leave out --omits.",
+                urgent=True,
+            )
         if self.empty_rows:
             yield Finding(
                 "warning",

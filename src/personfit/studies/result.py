@@ -13,7 +13,8 @@ import pandas as pd
 
 from personfit.component import Component
 from personfit.core import Finding, Floats, Ints
-from personfit.core.errors import DataError, positions_in
+from personfit.core.errors import DataError
+from personfit.core.names import positions_in
 from personfit.core.structure import structure
 from personfit.record import plain
 from personfit.saving import save_result
