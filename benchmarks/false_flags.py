@@ -60,7 +60,7 @@ def table(cases):
 def main():
     passes = table(list(product(MODELS, (20, 40, 100), (0, 0.1), [5000])))
     print("Small samples, where the data may not tell the models apart:\n")
-    table(list(product(("2pl", "3pl"), (20, 40), [0], (300, 1000))))
+    table(list(product(("2pl", "3pl"), (20, 40), [0], (200, 300, 1000))))
     return passes
 
 

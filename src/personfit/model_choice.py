@@ -56,7 +56,10 @@ def best_model(
     least = (fits[ranked[0]].set_aside or 0) / 2
     guessing = [name for name in ranked if relief[name] and (fits[name].set_aside or 0) >= least]
     sloped = [name for name in ranked if not (relief[name] or fits[name].bank.rasch_family)]
-    if guessing and sloped and criterion[guessing[0]] < criterion[sloped[0]] - _VERY_STRONG:
+    # The prior keeps the asymptotes away from 0, so without guessing they make the fit worse.
+    # Missing them harms examinees, so their one parameter is charged as by AIC.
+    allowance = np.log(responses.n_answering) - 2
+    if guessing and sloped and criterion[guessing[0]] < criterion[sloped[0]] + allowance:
         return guessing[0]
     return ranked[0]
 
