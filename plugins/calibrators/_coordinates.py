@@ -3,13 +3,14 @@
 Locations become intercepts, probabilities logits, and slopes with a log-normal prior logarithms.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import attrs
 import numpy as np
 
 from personfit.core import Beta, Family, Floats, LogNormal, SettingsError
-from personfit.core.arrays import TINY
+from personfit.core.arrays import TINY, safe_log
 from personfit.core.calibration import Priors
 from personfit.core.parameters import INTERCEPT
 from personfit.core.priors import Prior
@@ -72,13 +73,11 @@ class Coordinates:
         """
         shifts = _STEP * np.eye(self.shape[1])[:, None]
         shifted = point + np.stack([shifts, -shifts])
-        item = {name: values[..., None] for name, values in self._values(shifted).items()}
-        logs = np.log(np.maximum(next(iter(self.family.model.curves(nodes, item))), TINY))
+        logs = safe_log(next(self._curves(shifted, nodes)))
         scores = ((logs[:, 0] - logs[:, 1]) / (2 * _STEP)).transpose(2, 1, 0, 3)
 
-        item = {name: values[:, None] for name, values in self._values(point).items()}
-        curves = iter(self.family.model.curves(nodes, item))
-        probability, slope = np.asarray(next(curves)), np.asarray(next(curves))
+        curves = self._curves(point, nodes)
+        probability, slope = next(curves), next(curves)
         persons = counts.sum(axis=0)
         flat = scores.reshape(*self.shape, -1)
         weights = (probability * persons).transpose(1, 0, 2).reshape(len(point), 1, -1)
@@ -104,8 +103,7 @@ class Coordinates:
         """
 
         def heights(at: Floats) -> Floats:
-            item = {name: values[:, None] for name, values in self._values(at).items()}
-            logs = np.log(np.maximum(next(iter(self.family.model.curves(nodes, item))), TINY))
+            logs = safe_log(next(self._curves(at, nodes)))
             sums: Floats = np.einsum("kin,kin->i", logs, counts) + self._log_prior(at, point)
             return sums
 
@@ -121,6 +119,10 @@ class Coordinates:
             here += step / np.maximum(np.abs(step).max(axis=1, keepdims=True), 1)
         gained = (heights(here) > height) & (here != point).any(axis=1)
         return np.where(gained[:, None], here - np.asarray(straight), 0)
+
+    def _curves(self, point: Floats, nodes: Floats) -> Iterator[Floats]:
+        item = {name: values[..., None] for name, values in self._values(point).items()}
+        return map(np.asarray, self.family.model.curves(nodes, item))
 
     def _bounded(self) -> Floats:
         logs = [self._slope] if self._log_slope else []

@@ -34,3 +34,11 @@ def directions(scores: Floats, answered: Floats, rating: Bools) -> Floats:
     anchors = signs[~rating] if (~rating).sum() > 2 else signs
     majority = np.sign(anchors.sum()) or signs[np.flatnonzero(signs)[0]]
     return np.where(rating, signs * majority, 1).astype(np.float32)
+
+
+def rest_scores(scores: Floats, answered: Floats, signs: Floats) -> Floats:
+    """For each answered cell, the mean of the person's other standardised scores; else 0."""
+    rest: Floats = (scores @ signs)[:, None] - scores * signs
+    rest /= np.maximum(answered.sum(axis=1) - 1, 1)[:, None]
+    rest *= answered
+    return rest

@@ -8,7 +8,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from personfit.core import Codes, Evidence, Finding, Floats, Ints, hookimpl
-from personfit.plugins.checks._scores import ADAPTIVE_BELOW, directions, standard_scores
+from personfit.plugins.checks._scores import (
+    ADAPTIVE_BELOW,
+    directions,
+    rest_scores,
+    standard_scores,
+)
 
 _DECISIVE_Z = 5
 _LEAST_GAP = 0.25
@@ -26,7 +31,9 @@ def personfit_check_responses(evidence: Evidence) -> Iterator[Finding]:
         return
     signs, codes = directions(scores, answered, rating), responses.sample.dense()
     mirrored = np.where(np.isin(responses.names, list(evidence.reversed)), -1, 1)
-    rest = _rest_scores(scores * signs, answered) * (signs * mirrored)
+    # The doubted code counts too. Without it, extreme responders and straightliners trip the check.
+    rest = rest_scores(scores, answered, signs) * (signs * mirrored)
+    rest[answered.sum(axis=1) < 2] = np.nan
     used = np.flatnonzero(responses.counts[items].sum(axis=0)).tolist()
     for end, side, word in ((used[-1], 1, "highest"), (used[0], -1, "lowest")):
         if _falls_short(codes[:, items], side * rest[:, items], end, np.array(used)):
@@ -38,16 +45,6 @@ def personfit_check_responses(evidence: Evidence) -> Iterator[Finding]:
                 f"{word} score. If it means no answer, use --missing {end}; if the numbers are "
                 "chosen options, give the --key; if it is a score, --keep '*'.",
             )
-
-
-def _rest_scores(scores: Floats, answered: Floats) -> Floats:
-    """For each cell, the mean of the person's other scores; blank without any.
-
-    The doubted code counts too. Without it, extreme responders and straightliners trip the check.
-    """
-    others = answered.sum(axis=1, keepdims=True) - answered
-    rest: Floats = (scores.sum(axis=1, keepdims=True) - scores) / np.where(others, others, np.nan)
-    return rest
 
 
 def _falls_short(codes: Codes, rest: Floats, end: int, used: Ints) -> bool:

@@ -11,6 +11,7 @@ from personfit.plugins.checks._scores import (
     ADAPTIVE_BELOW,
     FEWEST_ANSWERS,
     directions,
+    rest_scores,
     standard_scores,
 )
 
@@ -84,10 +85,7 @@ def personfit_check_responses(evidence: Evidence) -> Iterator[Finding]:
 
 def _item_rest(scores: Floats, answered: Floats, signs: Floats) -> Floats:
     """Each item's correlation with the mean of the person's other standardised scores."""
-    others = np.maximum(answered.sum(axis=1) - 1, 1)
-    rest = (scores @ signs)[:, None] - scores * signs
-    rest /= others[:, None]
-    rest *= answered
+    rest = rest_scores(scores, answered, signs)
     persons = np.maximum(answered.sum(axis=0), 1)
     variance = np.einsum("pi,pi->i", rest, rest) / persons - (rest.sum(axis=0) / persons) ** 2
     varies = np.where(answered.any(axis=0), variance, 0)

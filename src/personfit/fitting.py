@@ -20,13 +20,12 @@ from personfit.core import (
     SettingsError,
 )
 from personfit.core.calibration import Priors, starting_bank
-from personfit.model_choice import Row, best_model, is_sound, projected_rows
+from personfit.model_choice import Row, best_model, flaw, projected_rows, sets_fewer_aside
 from personfit.models import Models, candidates, is_auto, resolve_priors
 from personfit.settings import Analysis, Modelling
 
 _MARGINAL, _ROBUST = Component("mml"), Component("mixture")
 _FEWEST_FOR_A_POPULATION = 30
-UNCONVERGED, COLLAPSED = "did not converge", "lost the differences in ability"
 FOR_GUESSING = "kept to allow for guessing"
 
 
@@ -105,9 +104,7 @@ def choose_model(coded: Coded, recipe: Recipe, groups: np.ndarray | None = None)
             fit.n_parameters,
             fit.bic(responses.n_answering) if fit.marginal else np.nan,
         )
-        notes[name] = "" if fit.converged else UNCONVERGED
-        if fit.collapsed(responses):
-            notes[name] = COLLAPSED
+        notes[name] = flaw(fit, responses)
     best = best_model(fits, rows, responses, recipe.priors)
     if fits[best].set_aside == 0:  # Then the result is exactly that of an ordinary run.
         ordinary = attrs.evolve(recipe, calibrator=_MARGINAL.create("calibrators"))
@@ -118,10 +115,10 @@ def choose_model(coded: Coded, recipe: Recipe, groups: np.ndarray | None = None)
         loglik, count, bic = rows[name]
         shift = rows[best][0] - projected[best][0][0]
         rows[name] = loglik + shift, count, bic - 2 * shift
-    rivals = {n: row[2] for n, row in rows.items() if n not in fits or is_sound(fits[n], responses)}
+    rivals = {n: row[2] for n, row in rows.items() if n not in fits or not notes[n]}
     if best in rivals and rows[best][2] > min(rivals.values()):
         rival = fits.get(min(rivals, key=rivals.__getitem__))
-        fewer = rival is not None and (fits[best].set_aside or 0) < (rival.set_aside or 0) / 2
+        fewer = rival is not None and sets_fewer_aside(fits[best], rival)
         notes[best] = "kept as it sets fewer aside" if fewer else FOR_GUESSING
     evidence = pd.DataFrame.from_dict(rows, orient="index", columns=["loglik", "parameters", "bic"])
     evidence = evidence.reindex(pd.Index(list(notes), name="model")).astype({"parameters": "Int64"})
@@ -166,9 +163,9 @@ def _starting_banks(coded: Coded, recipe: Recipe) -> tuple[dict[str, ItemBank], 
         if persons >= fewest[-1]:
             starts[bank.model_name] = bank
     if not starts:
-        mends = ["known --items"] * recipe.takes_known_items + ["a simpler --model"] * (
-            len(notes) == 1
-        )
+        mends = ["known --items"] if recipe.takes_known_items else []
+        if len(notes) == 1:
+            mends.append("a simpler --model")
         raise CalibrationError(
             f"{persons:,} persons are too few to calibrate {next(iter(notes))}, which needs "
             f"{min(fewest)}. Give {', or '.join(mends) or 'more persons'}."

@@ -91,8 +91,8 @@ def _logistic_slopes(values: pd.DataFrame, scaling: "pd.Series[float]") -> "pd.S
     if scaling.isna().any() and (slopes != 1).any():
         raise DataError(
             "The slopes' scale is not stated. Use --scaling 1 for logistic slopes (mirt, "
-            "flexMIRT), "
-            "or --scaling 1.7 for normal-ogive ones (BILOG-MG, unless its run said LOGISTIC)."
+            "flexMIRT), or --scaling 1.7 for normal-ogive ones (BILOG-MG, unless its run said "
+            "LOGISTIC)."
         )
     return slopes * scaling.fillna(1.0)
 

@@ -6,6 +6,7 @@ import numpy as np
 from personfit.core import Calibration, Responses
 from personfit.core.calibration import Priors
 
+UNCONVERGED, COLLAPSED = "did not converge", "lost the differences in ability"
 _VERY_STRONG = 10
 Row = tuple[float, float, float]
 """Log-likelihood, parameters and BIC."""
@@ -26,23 +27,30 @@ def _relief(fit: Calibration, responses: Responses, priors: Priors) -> float:
     return sum(shared) * float(np.log(responses.n_answering))
 
 
+def sets_fewer_aside(fit: Calibration, other: Calibration) -> bool:
+    return (fit.set_aside or 0) < (other.set_aside or 0) / 2
+
+
 def _makes_needless(other: Calibration, fit: Calibration) -> bool:
     """Whether `other` fits as well while it sets far fewer persons aside.
 
     A model that is too simple would otherwise call its own misfit a class of aberrant persons.
     """
     gain, own = (each.loglik - each.n_parameters / 2 for each in (other, fit))
-    return (other.set_aside or 0) < (fit.set_aside or 0) / 2 and gain > own - _VERY_STRONG
+    return sets_fewer_aside(other, fit) and gain > own - _VERY_STRONG
 
 
-def is_sound(fit: Calibration, responses: Responses) -> bool:
-    return fit.converged and not fit.collapsed(responses)
+def flaw(fit: Calibration, responses: Responses) -> str:
+    """Why the fit is ruled out; empty if it is not."""
+    if fit.collapsed(responses):
+        return COLLAPSED
+    return "" if fit.converged else UNCONVERGED
 
 
 def best_model(
     fits: dict[str, Calibration], rows: dict[str, Row], responses: Responses, priors: Priors
 ) -> str:
-    usable = [name for name, fit in fits.items() if is_sound(fit, responses)] or list(fits)
+    usable = [name for name, fit in fits.items() if not flaw(fit, responses)] or list(fits)
     usable = [
         name
         for name in usable
@@ -53,8 +61,10 @@ def best_model(
     ranked = sorted(usable, key=criterion.__getitem__)
     # In a small sample Rasch beats both models with slopes, even where guessing is plain to see.
     # But guessing must not stand in for a class that a robust fit has set aside.
-    least = (fits[ranked[0]].set_aside or 0) / 2
-    guessing = [name for name in ranked if relief[name] and (fits[name].set_aside or 0) >= least]
+    leader = fits[ranked[0]]
+    guessing = [
+        name for name in ranked if relief[name] and not sets_fewer_aside(fits[name], leader)
+    ]
     sloped = [name for name in ranked if not (relief[name] or fits[name].bank.rasch_family)]
     # The prior keeps the asymptotes away from 0, so without guessing they make the fit worse.
     # Missing them harms examinees, so their one parameter is charged as by AIC.

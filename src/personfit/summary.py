@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from personfit.core import Finding
 from personfit.core.errors import listing
-from personfit.fitting import COLLAPSED, UNCONVERGED
+from personfit.model_choice import COLLAPSED, UNCONVERGED
 from personfit.result import Result
 
 CAUTION = "A flag says that a score needs review. It does not say why the answers are unusual."

@@ -35,8 +35,8 @@ def _sections(study: Study) -> Iterator[Section]:
         [
             Plot(partial(plots.roc_areas, study, "overall"), caption, (7.5, 3.6)),
             f"Power is at a false-alarm rate of {study.design.false_alarm:.0%}. The cutoff "
-            "maximises "
-            "sensitivity plus specificity in these data: it is no basis for flagging real persons.",
+            "maximises sensitivity plus specificity in these data: it is no basis for flagging "
+            "real persons.",
             Table(study.overview, searchable=True),
         ],
     )
