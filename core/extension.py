@@ -12,6 +12,7 @@ from personfit.core.data.packed import Layers
 from personfit.core.data.responses import Responses
 from personfit.core.hooks import Finding
 from personfit.core.inputs import Data
+from personfit.core.irt.behaviour import Behaviour
 from personfit.core.irt.calibration import Calibration
 from personfit.core.null import Null
 from personfit.core.protocols import Cutoff, Test
@@ -83,6 +84,9 @@ class SetAside(NamedTuple):
     """Those on which they stand out."""
     details: Any = None
     """Statistics find these in `context.set_aside`, under the extension's name."""
+    behaviours: tuple[Behaviour, ...] = ()
+    """Ways of answering that they show, which join the run's own."""
+    findings: tuple[Finding, ...] = ()
 
 
 class Prepared(NamedTuple):

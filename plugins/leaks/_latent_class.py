@@ -107,6 +107,16 @@ class ItemClass:
         return ability < -0.5 if self.right else ability > 0.5
 
     @property
+    def defies_difficulty(self) -> bool:
+        """Able persons who miss easy items, or weak ones who know hard items, are no dimension.
+
+        A free factor could imitate them all the same.
+        """
+        difficulty = self.majority.curves.bank.location * (1 if self.right else -1)
+        extreme = np.median(difficulty[self.log_odds > 0]) > np.quantile(difficulty, 2 / 3)
+        return bool(extreme and self.against_ability)
+
+    @property
     def least_certainty(self) -> float:
         return _LEAST_KNOWN if self.right else _LEAST_MISSED
 
@@ -165,7 +175,7 @@ def accepted_class(
             continue
         # The factor's loadings come from the data too, at half a point each.
         to_beat = candidate.merit + len(curves.bank) * (0.5 if sample.timing is None else 1.0)
-        free = not (_defies_difficulty(candidate.leak) or scales.any())
+        free = not (candidate.leak.defies_difficulty or scales.any())
         # With several dimensions, the class's fit may have found a better one for ability.
         rivals = (
             _with_factor(start, sample, _departure(candidate), enough=to_beat, free=free)[1]
@@ -216,16 +226,6 @@ def _is_a_group(members: Floats, groups: Ints) -> bool:
     """Whether most members are in named groups that mostly belong, and so share a schooling."""
     inside, sizes = np.bincount(groups + 1, members)[1:], np.bincount(groups + 1)[1:]
     return bool(inside[inside > sizes / 2].sum() > members.sum() / 2)
-
-
-def _defies_difficulty(found: ItemClass) -> bool:
-    """Able persons who miss easy items, or weak ones who know hard items, are no dimension.
-
-    A free factor could imitate them all the same.
-    """
-    difficulty = found.majority.curves.bank.location * (1 if found.right else -1)
-    extreme = np.median(difficulty[found.log_odds > 0]) > np.quantile(difficulty, 2 / 3)
-    return bool(extreme and found.against_ability)
 
 
 def _is_a_section(found: ItemClass, scales: Ints) -> bool:

@@ -18,6 +18,7 @@ from personfit.core import (
     SetAside,
 )
 from personfit.plugins._layers import TIME
+from personfit.plugins.behaviours.item_set import ItemsRight, ItemsWrong
 from personfit.plugins.leaks._classes import (
     FEWEST_PERSONS,
     leak_classes,
@@ -29,7 +30,7 @@ from personfit.plugins.leaks._findings import Leaks
 from personfit.plugins.leaks._item_sets import SUSPECT, SuspectItemSet
 from personfit.plugins.leaks._known_items import KnownItems
 from personfit.plugins.leaks._latent_class import ItemClass
-from personfit.plugins.leaks.leak import named_items
+from personfit.plugins.leaks.leak import named_items, suspect_items
 
 
 @attrs.frozen(eq=False)
@@ -61,19 +62,34 @@ class LeakSearch(Extension):
         if not (sample := _sample(run)):
             return None
         classes = leak_classes(sample, calibration)
-        known = tuple(
-            KnownItems.of(each, run.norm_group.n_answering) for each in classes if each.right
-        )
+        persons = run.norm_group.n_answering
+        # A test of their own would cost everybody half of the level, to find little more.
+        as_behaviours = run.context.in_sample and not _is_tested(run)
+        leaks = [
+            each
+            for each in classes
+            if each.right and not (as_behaviours and each.defies_difficulty)
+        ]
+        known = tuple(KnownItems.of(each, persons) for each in leaks)
         if not run.context.in_sample:
             return _new_in_batch(run, sample, classes, known)
         if not classes:
             return None
         ways = dict.fromkeys("right" if each.right else "wrong" for each in classes)
-        label, rows = (
-            f"a set of items {' or '.join(ways)}",
-            run.each(partial(membership, classes)) >= 0.5,
+        others = [each for each in classes if each not in leaks]
+        return SetAside(
+            rows=run.each(partial(membership, classes)) >= 0.5,
+            label=f"a set of items {' or '.join(ways)}",
+            items=_items(classes),
+            details=known,
+            behaviours=tuple(map(_behaviour, others)),
+            findings=tuple(
+                suspect_items(
+                    each.items, round(each.share * persons), "better" if each.right else "worse"
+                )
+                for each in others
+            ),
         )
-        return SetAside(rows, label, _items(classes), known)
 
     def fit(self, run: Run) -> Leaks | None:
         classes = run.context.set_aside.get("leaks", ())
@@ -112,6 +128,11 @@ def _new_in_batch(
         _items(found.leads),
         found,
     )
+
+
+def _behaviour(found: ItemClass) -> ItemsRight | ItemsWrong:
+    kind = ItemsRight if found.right else ItemsWrong
+    return kind(found.items, found.certainty)
 
 
 def _items(leads: Iterable[ItemClass | KnownItems | SuspectItemSet]) -> tuple[str, ...]:

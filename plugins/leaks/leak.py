@@ -106,16 +106,24 @@ def named_items(found: Leaks | None) -> Iterator[Finding]:
     better = "better" if found.small.trends.lengths is None else "better and quicker"
     for lead in found.leads:
         if lead.items:
-            yield Finding(
-                "warning",
-                f"About {lead.suspects:,} examinees are {better} on the same {len(lead.items)} "
-                f"items than on the rest: {listing(lead.items, 12)}. They may have leaked, or only "
-                "these examinees were taught them.",
-                lead.items,
-                urgent=True,
-                confidential=True,
-                code="suspect",
-            )
+            yield suspect_items(lead.items, lead.suspects, better)
+
+
+def suspect_items(items: tuple[str, ...], persons: int, how: str) -> Finding:
+    cause = (
+        "These examinees may have been careless there, or were not taught them."
+        if how == "worse"
+        else "They may have leaked, or only these examinees were taught them."
+    )
+    return Finding(
+        "warning",
+        f"About {persons:,} examinees are {how} on the same {len(items)} items than on the rest: "
+        f"{listing(items, 12)}. {cause}",
+        items,
+        urgent=True,
+        confidential=True,
+        code="" if how == "worse" else "suspect",
+    )
 
 
 def _searches(context: ScoringContext) -> list[Leaks]:

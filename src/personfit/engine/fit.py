@@ -207,6 +207,7 @@ def _started(
     details = {name: found.details for name, found in batch.set_aside.items()}
     context = attrs.evolve(context, estimator=estimator, seed=settings.seed, set_aside=details)
     plan, findings = plan.for_items(context.fitted, context.counts.shape[1])
+    findings += [each for found in batch.set_aside.values() for each in found.findings]
     lacking = [
         label
         for label, named in plan.statistics.items()
@@ -234,7 +235,8 @@ def _context(plan: Plan, batch: Batch, items: ItemModel, responses: Responses) -
         responses.counts,
         np.full(responses.n_items, -1),
     )
-    behaviours = behaviours_for(plan.settings, responses)
+    revealed = [each for found in batch.set_aside.values() for each in found.behaviours]
+    behaviours = (*behaviours_for(plan.settings, responses), *revealed)
     if calibration is not None:
         counts = np.pad(counts, ((0, 0), (0, calibration.bank.width - counts.shape[1])))
         subsets = thirds(calibration.bank.location)
