@@ -28,7 +28,7 @@ HONEST = (
         "unrelated halves",
         "two schools",
     ),
-    *("a taught topic", "skew", "hurried at the end"),
+    *("a taught topic", "skew", "hurried at the end", "miskeyed items"),
 )
 
 
@@ -130,6 +130,8 @@ def honest_exam(kind, timed, seed, persons=2000, items=60):
         hurry = rng.exponential(0.3, (persons, 1)) * (place >= 0.8 * items)
     logits = rng.lognormal(0, 0.25, items) * (theta + ease - hurry - rng.normal(size=items))
     scores = (rng.logistic(size=logits.shape) < logits).astype(int)
+    if kind == "miskeyed items":
+        scores[:, :3] = 1 - scores[:, :3]
     noise = rng.lognormal(-0.8, 0.15, (persons, 1)) * rng.standard_t(8, logits.shape)
     times = np.exp(rng.normal(4, 0.3, items) - speed - 0.15 * ease - hurry + noise)
     return {"responses": scores, "times": times} if timed else {"responses": scores}

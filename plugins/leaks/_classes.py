@@ -8,7 +8,7 @@ from personfit.core import Block, Calibration, Floats, Likelihoods, ScoringConte
 from personfit.plugins.leaks._evidence import Trends, answers, as_matrix
 from personfit.plugins.leaks._latent_class import ItemClass, accepted_class
 from personfit.plugins.leaks._likelihood import Sample
-from personfit.plugins.leaks._starts import promising_starts
+from personfit.plugins.leaks._starts import promising_starts, starts_from_flat_items
 
 FEWEST_PERSONS, FEWEST_ITEMS, MOST_LEAKS = 100, 10, 3
 # A class of 1% has 40 members here, and more persons would only cost time.
@@ -80,10 +80,11 @@ def _strongest(sample: Sequence[Block], calibration: Calibration) -> ItemClass |
     starts = promising_starts(
         evidence, answers(sample), surprise, by_neighbours=trends.lengths is not None
     )
-    if not len(starts):
+    starts += starts_from_flat_items(sample)
+    if not starts:
         return None
     curves = context.curves
     persons = Sample.of(sample, Likelihoods(curves, _behaviours(context, calibration)))
     groups = np.concatenate([block.groups for block in sample])
-    found = accepted_class(curves, persons, evidence, starts, groups, context.scales.of_item)
+    found = accepted_class(curves, persons, starts, groups, context.scales.of_item)
     return found.leak if found else None

@@ -14,8 +14,10 @@ from personfit.core import Floats, Ints, ItemCurves, Latent, safe_log
 from personfit.plugins.leaks._likelihood import Expected, Majority, Sample, moments, tilted
 from personfit.plugins.leaks._starts import LARGEST_SHARE, Start, alike
 
-_LEAST_GAIN = 30.0
-"""In log-likelihood over the ordinary fit. Chance gives about a third of it."""
+_LEAST_GAIN = 20.0
+"""In log-likelihood over the ordinary fit. Chance gives about half of it."""
+_HOPELESS = 30.0
+"""A start that is this far below the ordinary fit after its first cycles does not catch up."""
 _LEAST_KNOWN, _LEAST_MISSED, _MOST_CERTAIN = 0.5, 0.3, 0.97
 """Bounds on a class's certainty. Less than these is what schooling does."""
 _MORE_THAN_A_STEM = 5
@@ -150,7 +152,6 @@ class Candidate(NamedTuple):
 def accepted_class(
     curves: ItemCurves,
     sample: Sample,
-    evidence: Floats,
     starts: Sequence[Start],
     groups: Ints,
     scales: Ints,
@@ -161,8 +162,8 @@ def accepted_class(
     """
     calibrated = Majority.of(curves, sample)
     ordinary, loglik = _with_factor(calibrated, sample, None)
-    tried = [_started(calibrated, sample, evidence, start) for start in starts]
-    promising = (each for each in _distinct(tried) if each.merit > loglik - _LEAST_GAIN)
+    tried = [_started(calibrated, sample, start) for start in starts]
+    promising = (each for each in _distinct(tried) if each.merit > loglik - _HOPELESS)
     candidates = list(_distinct([each.climbed(sample, _MOST_CYCLES) for each in promising]))
     for candidate in candidates:
         if any(_mirrors(candidate, each) for each in candidates):
@@ -173,24 +174,38 @@ def accepted_class(
             continue
         if _is_a_section(candidate.leak, scales):
             continue
-        # The factor's loadings come from the data too, at half a point each.
-        to_beat = candidate.merit + len(curves.bank) * (0.5 if sample.timing is None else 1.0)
-        free = not (candidate.leak.defies_difficulty or scales.any())
-        # With several dimensions, the class's fit may have found a better one for ability.
-        rivals = (
-            _with_factor(start, sample, _departure(candidate), enough=to_beat, free=free)[1]
-            for start in (ordinary, candidate.leak.majority)
-        )
-        if all(rival < to_beat for rival in rivals):
+        if _beats_factors(candidate, ordinary, sample, sections=bool(scales.any())):
             return candidate
     return None
 
 
-def _started(calibrated: Majority, sample: Sample, evidence: Floats, start: Start) -> Candidate:
+def _beats_factors(
+    candidate: Candidate, ordinary: Majority, sample: Sample, sections: bool
+) -> bool:
+    """Passages are a factor on the class's own items, and dimensions or schooling one on all."""
+    leak, departure = candidate.leak, _departure(candidate)
+    free = not (leak.defies_difficulty or sections)
+    # A loading that only follows the class costs half a point, and one that is refitted a whole.
+    price = len(leak.known) * ((1.0 if free else 0.5) + (0 if sample.timing is None else 0.5))
+    own = leak.known - leak.known.mean()
+    on_own_items = np.array([own * (departure[0] @ own) / (own @ own), departure[1]])
+    on_own_price = leak.price + (0 if sample.timing is None else len(own) / 2)
+    rivals = [
+        (departure, free, candidate.merit + price),
+        (on_own_items, False, candidate.merit + on_own_price),
+    ]
+    # With several dimensions, the class's fit may have found a better one for ability.
+    return all(
+        _with_factor(start, sample, loadings, enough=to_beat, free=refitted)[1] < to_beat
+        for loadings, refitted, to_beat in rivals
+        for start in (ordinary, leak.majority)
+    )
+
+
+def _started(calibrated: Majority, sample: Sample, start: Start) -> Candidate:
     """The items are first refitted without the members, who may have bent them."""
-    members, right = start
+    members, right, lead = start
     majority = _with_factor(calibrated, sample.take(members < 0.5), None, _FIRST_CYCLES // 2)[0]
-    lead = members @ (evidence if right else -evidence)
     low, high = np.quantile(lead, [0.35, 0.97])
     log_odds = 8 * ((lead - low) / (high - low + 1e-9) - 0.5)
     share = float(np.clip(members.mean(), 1e-3, LARGEST_SHARE))

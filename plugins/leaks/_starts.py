@@ -1,10 +1,11 @@
 """A quick look for classes that stand out on the same items, as if the evidence were normal."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from personfit.core import Bools, Floats
+from personfit.core import Block, Bools, Floats
 from personfit.plugins._residuals import principal_components
 from personfit.plugins.leaks._backgrounds import Shared
 from personfit.plugins.leaks._small_groups import likeness, nearest
@@ -15,6 +16,8 @@ _ITEM_PRICE = 2.0
 """About what choosing one item among several costs in log-likelihood."""
 _PROMISING = 5.0
 """Honest samples that follow the model stay below this gain, and so need no closer look."""
+_FLAT, _MOST = 0.25, 0.6
+"""Of the usual item's rise with ability; and of the flat items, which a member has all but settled."""
 _MOST_STARTS, _NEIGHBOURHOODS, _ALIKE = 3, 8, 0.6
 
 
@@ -23,6 +26,8 @@ class Start(NamedTuple):
     """Each person's chance of belonging."""
     right: bool
     """Whether they do better on their items, rather than worse."""
+    lead: Floats
+    """How far they do so on each item."""
 
 
 def promising_starts(
@@ -36,7 +41,31 @@ def promising_starts(
     if better and (shared := Shared.of(evidence).discount.astype(np.float32)).size:
         rest = evidence - evidence @ shared @ shared.T
         better += _best(rest, answered, _first_members(rest, surprise, by_neighbours))
-    return [Start(each, True) for each in better] + [Start(each, False) for each in worse[:2]]
+    starts = [Start(each, True, each @ evidence) for each in better]
+    return starts + [Start(each, False, -each @ evidence) for each in worse[:2]]
+
+
+def starts_from_flat_items(sample: Sequence[Block]) -> list[Start]:
+    """Weak persons who know a few items, or able ones who miss them, flatten those items.
+
+    The residuals then show nothing of the class, since the calibration has taken it in.
+    """
+    bank, population = sample[0].context.bank, sample[0].population
+    top = bank.n_categories - 1
+    chances = bank.tables(population.mean + population.sd * np.array([-1.0, 1.0]))[0]
+    rise = np.arange(len(chances)) @ (chances[..., 1] - chances[..., 0]) / top
+    flat = rise < _FLAT * np.median(rise)
+    if flat.sum() < 2:
+        return []
+    codes = np.concatenate([block.packed.filled(len(bank))[:, flat] for block in sample])
+    weak = np.concatenate([block.theta < population.mean for block in sample])
+    starts = [
+        Start(weak & ((codes == top[flat]).mean(axis=1) > _MOST), True, flat.astype(float)),
+        Start(~weak & ((codes == 0).mean(axis=1) > _MOST), False, flat.astype(float)),
+    ]
+    return [
+        each._replace(members=each.members.astype(float)) for each in starts if each.members.any()
+    ]
 
 
 def _first_members(evidence: Floats, surprise: Floats, by_neighbours: bool) -> Floats:
