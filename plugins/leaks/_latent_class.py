@@ -110,13 +110,9 @@ class ItemClass:
 
     @property
     def defies_difficulty(self) -> bool:
-        """Able persons who miss easy items, or weak ones who know hard items, are no dimension.
-
-        A free factor could imitate them all the same.
-        """
+        """Whether it misses easy items, or knows hard ones."""
         difficulty = self.majority.curves.bank.location * (1 if self.right else -1)
-        extreme = np.median(difficulty[self.log_odds > 0]) > np.quantile(difficulty, 2 / 3)
-        return bool(extreme and self.against_ability)
+        return bool(np.median(difficulty[self.log_odds > 0]) > np.quantile(difficulty, 2 / 3))
 
     @property
     def least_certainty(self) -> float:
@@ -184,6 +180,7 @@ def _beats_factors(
 ) -> bool:
     """Passages are a factor on the class's own items, and dimensions or schooling one on all."""
     leak, departure = candidate.leak, _departure(candidate)
+    # A free factor along difficulty would take in all other aberrance, and win by that.
     free = not (leak.defies_difficulty or sections)
     # A loading that only follows the class costs half a point, and one that is refitted a whole.
     price = len(leak.known) * ((1.0 if free else 0.5) + (0 if sample.timing is None else 0.5))

@@ -17,7 +17,7 @@ _ITEM_PRICE = 2.0
 _PROMISING = 5.0
 """Honest samples that follow the model stay below this gain, and so need no closer look."""
 _FLAT, _MOST = 0.25, 0.6
-"""Of the usual item's rise with ability; and of the flat items, which a member has all but settled."""
+"""Shares: of the usual item's rise with ability, and of the flat items that a member settles."""
 _MOST_STARTS, _NEIGHBOURHOODS, _ALIKE = 3, 8, 0.6
 
 
