@@ -1,6 +1,7 @@
 """What is fitted, computed and compared, where it runs, and what is written."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,6 +12,7 @@ from personfit.core.data.packed import BLOCK_CELLS
 from personfit.options.defaults import RECOMMENDED, WEIGHTED
 from personfit.options.fields import under
 from personfit.registry import Component
+from personfit.registry.structure import structure
 
 BASELINE = "baseline.npz"
 INHERITED = (
@@ -255,6 +257,10 @@ class Output:
     @property
     def folder(self) -> Path | None:
         return None if self.out is None else Path(self.out).expanduser()
+
+    def saving_to(self, out: str | os.PathLike[str], options: Mapping[str, Any]) -> "Output":
+        """With the arguments of a result's `save`."""
+        return structure({**attrs.asdict(self), **options, "out": out}, Output, "save")
 
 
 def for_baseline(settings: Analysis, estimates_abilities: bool) -> Analysis:

@@ -13,7 +13,7 @@ from uuid import uuid4
 import attrs
 import pandas as pd
 
-from personfit.core import DataError, SettingsError
+from personfit.core import SettingsError
 from personfit.core.progress import track
 from personfit.options.pipeline import Pipeline
 from personfit.options.settings import BASELINE, Output
@@ -23,7 +23,6 @@ from personfit.parallel import open_runner
 from personfit.reading.unchanged import file_hash, watching
 from personfit.registry import Component, registry
 from personfit.registry.manager import BUILT_IN
-from personfit.registry.structure import structure
 
 RECORD, REPORT = "run.json", "report.html"
 
@@ -40,12 +39,7 @@ def run_and_save(
     out = pipeline.output.out
     # Results that a cluster saves need not come to this machine.
     with open_runner(pipeline.execution, fetch=out is None):
-        with watching(inputs) as hashes:
-            for file, digest in (recorded or {}).items():
-                if hashes.get(file, digest) != digest:
-                    raise DataError(
-                        f"{file.name} has changed since that run, so it cannot be repeated."
-                    )
+        with watching(inputs, recorded or {}) as hashes:
             result = work()
         result = attrs.evolve(result, pipeline=RecordedPipeline.of(result.pipeline, hashes))
         if out is not None:
@@ -55,8 +49,7 @@ def run_and_save(
 
 def save(result: Any, out: str | os.PathLike[str], options: Mapping[str, Any]) -> list[Path]:
     """Write an analysis or a comparison."""
-    asked = {**attrs.asdict(result.pipeline.output), **options, "out": out}
-    pipeline = attrs.evolve(result.pipeline, output=structure(asked, Output, "save"))
+    pipeline = attrs.evolve(result.pipeline, output=result.output.saving_to(out, options))
     result = attrs.evolve(result, pipeline=pipeline)
     settings = {"pipeline": pipeline.seen_from(pipeline.output.folder or Path())}
     return save_result(result, pipeline.output, settings, pipeline.inputs)

@@ -1,7 +1,7 @@
 """Makes sure that the bytes that were hashed for a run's record are the bytes that it reads."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -35,15 +35,23 @@ def file_state(path: Path) -> _State:
 
 
 @contextmanager
-def watching(files: Iterable[Path]) -> Iterator[dict[Path, str]]:
-    """The files' hashes. Inside the block, `require_unchanged` guards the reading of each."""
+def watching(files: Iterable[Path], recorded: Mapping[Path, str]) -> Iterator[dict[Path, str]]:
+    """The files' hashes. Inside the block, `require_unchanged` guards the reading of each.
+
+    A repeat's inputs must have their `recorded` hashes.
+    """
     present = [path for path in files if path.is_file() or path.is_dir()]
     for path in present:  # The list grows. Each is checked before it is opened.
         require_readable_size(path, path.name)
         present += [other for other in companions(path) if other not in present]
-    token = _WATCHED.set({path.resolve(): file_state(path) for path in present})
+    states = {path.resolve(): file_state(path) for path in present}
+    hashes = {path: file_hash(path) for path in present}
+    for path, digest in recorded.items():
+        if hashes.get(path, digest) != digest:
+            raise DataError(f"{path.name} has changed since that run, so it cannot be repeated.")
+    token = _WATCHED.set(states)
     try:
-        yield {path: file_hash(path) for path in present}
+        yield hashes
     finally:
         _WATCHED.reset(token)
 

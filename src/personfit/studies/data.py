@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from personfit.core import Bools, Finding, Floats
+from personfit.core import Bools, Finding, Floats, StatisticTraits
 from personfit.core.errors import DataError
 from personfit.core.names import positions_in
 from personfit.options.design import Design
@@ -39,13 +39,14 @@ class StudyData:
     """Each one's levels, replication, and whether its calibration converged."""
     values: pd.DataFrame
     """Each person's statistics, by data set and `aberrant`, and any `id` and `label`."""
-    signs: Mapping[str, int]
-    labels: Mapping[str, str]
-    """What each statistic is called in words."""
+    traits: Mapping[str, StatisticTraits]
+    """Of each statistic, also those that turned out blank."""
     data_findings: tuple[Finding, ...]
     components: tuple[tuple[str, Component], ...]
     resumed: int
     """The data sets that an interrupted run had finished."""
+    damaged: int
+    """Those that were run again, because their checkpoints could not be read."""
 
     @classmethod
     def of(
@@ -56,6 +57,7 @@ class StudyData:
         results: Sequence[Mapping[str, Any]],
         components: tuple[tuple[str, Component], ...],
         resumed: int,
+        damaged: int,
     ) -> Self:
         traits = {
             name: named.plugin.traits for name, named in work.tasks[0].plan.statistics.items()
@@ -79,10 +81,8 @@ class StudyData:
             raise DataError("None of the statistics applies to these models.")
         data_sets = pd.DataFrame([task.cell for task in work.tasks])
         data_sets["converged"] = [bool(each["converged"]) for each in results]
-        signs = {name: each.sign for name, each in traits.items()}
-        labels = {name: each.label for name, each in traits.items()}
         return cls(
-            settings, as_run, data_sets, frame, signs, labels, work.findings, components, resumed
+            settings, as_run, data_sets, frame, traits, work.findings, components, resumed, damaged
         )
 
     @property
@@ -110,7 +110,7 @@ class StudyData:
         for name in self.ranking:
             cutoffs, false_alarm, power = self._curve(name)
             best = int(np.argmax(power - false_alarm))
-            rows[name] = self.signs[name] * cutoffs[best], power[best], 1 - false_alarm[best]
+            rows[name] = self.traits[name].sign * cutoffs[best], power[best], 1 - false_alarm[best]
         table = pd.DataFrame.from_dict(
             rows, "index", columns=["cutoff", "sensitivity", "specificity"]
         )
@@ -136,7 +136,7 @@ class StudyData:
         found = list(self.data_findings)
         if failed := int((~self.data_sets["converged"]).sum()):
             found.append(Finding("warning", f"Calibration did not converge in {failed} data sets."))
-        blank = [name for name in self.signs if name not in self.values]
+        blank = [name for name in self.traits if name not in self.values]
         if blank and not self.settings.source:  # The analysis of responses says why.
             found.append(Finding("note", f"Not applicable to these models: {', '.join(blank)}."))
         if often := self._often_blank():
@@ -147,6 +147,9 @@ class StudyData:
             found.append(Finding("note", note))
         if self.resumed:
             found.append(Finding("note", f"Resumed: {self.resumed:,} data sets were already done."))
+        if self.damaged:
+            note = f"Run again, as their checkpoints were damaged: {self.damaged:,} data sets."
+            found.append(Finding("note", note))
         return found
 
     def roc(self, statistic: str) -> pd.DataFrame:
@@ -154,7 +157,7 @@ class StudyData:
         name = self.ranking[positions_in(self.ranking, [statistic], "statistic")[0]]
         cutoffs, false_alarm, power = self._curve(name)
         curve = pd.DataFrame(
-            {"cutoff": self.signs[name] * cutoffs, "false_alarm": false_alarm, "power": power}
+            {"cutoff": self.traits[name].sign * cutoffs, "false_alarm": false_alarm, "power": power}
         )
         return curve.iloc[np.unique(np.linspace(0, len(curve) - 1, 400).astype(int))].reset_index(
             drop=True
@@ -240,7 +243,7 @@ class StudyData:
         return self.values.index.get_level_values("aberrant").to_numpy(bool)
 
     def _misfit(self, name: str) -> Floats:
-        misfit: Floats = self.signs[name] * self.values[name].to_numpy()
+        misfit: Floats = self.traits[name].sign * self.values[name].to_numpy()
         return misfit
 
     def _curve(self, name: str) -> tuple[Floats, Floats, Floats]:

@@ -13,6 +13,7 @@ from personfit.core import (
     Calibration,
     Finding,
     Fix,
+    Ints,
     Latent,
     PatternTable,
     PersonFitError,
@@ -26,7 +27,7 @@ from personfit.engine.choices import Named, statistics_of
 from personfit.engine.fit import ItemModel, fit, thirds
 from personfit.engine.plan import Plan, plain_plan
 from personfit.engine.run import Batch
-from personfit.engine.score import score
+from personfit.engine.score import Scores, score
 from personfit.engine.statuses import OK
 from personfit.fitting.calibration import CalibrationPlan, estimate_latents
 from personfit.items.starting import starting_bank
@@ -55,8 +56,16 @@ class Task:
             raise type(error)(f"In the data set {self.cell._asdict()}: {error}") from error
 
     def score(self) -> dict[str, Any]:
-        """`converged`, and `values`, `aberrant` and `rows` for those whose score is not extreme."""
+        """The `arrays` of those whose score is not extreme."""
         raise NotImplementedError
+
+
+def arrays(
+    scores: Scores, plan: Plan, rows: Ints, aberrant: Bools, converged: bool
+) -> dict[str, Any]:
+    """What a study keeps of one data set: the plan's statistics, for the persons in `rows`."""
+    values = np.column_stack([scores.column(label)[rows] for label in plan.statistics])
+    return {"values": values, "aberrant": aberrant[rows], "rows": rows, "converged": converged}
 
 
 class Work(NamedTuple):
@@ -103,12 +112,8 @@ class SimulatedTask(Task):
         plan = _given(self.plan, data.patterns)
         scores = score(fit(plan, batch, start, recalibrate if robust else None), batch)
         rows = np.flatnonzero(scores.decisions.whole.tests.status == OK)
-        return {
-            "values": np.column_stack([scores.column(k)[rows] for k in self.plan.statistics]),
-            "aberrant": data.persons["aberrant"].to_numpy()[rows],
-            "rows": rows,
-            "converged": np.array(items.converged),
-        }
+        aberrant = data.persons["aberrant"].to_numpy()
+        return arrays(scores, plan, rows, aberrant, items.converged)
 
     def _calibrated(self, responses: Responses) -> Calibration:
         (models,) = self.fitting.choices

@@ -59,20 +59,18 @@ def read_labels(
     sizes = np.bincount(numbers % len(codes), minlength=len(codes))
     findings = _as_taken([*map(repr, names), _BLANK], np.sign(codes), sizes)
     if (own > 0).sum() > (own == 0).sum():
-        message = "Most labelled persons count as aberrant. If that is wrong, name the labels that "
-        findings.append(
-            Finding(
-                "warning",
-                f"{message}mean honest with `honest`, which also takes {_BLANK}.",
-                urgent=True,
-            )
+        message = (
+            "Most labelled persons count as aberrant. If that is wrong, name the labels that mean "
+            f"honest with `honest`, which also takes {_BLANK}."
         )
+        findings.append(Finding("warning", message, urgent=True))
     counts = zip(["honest", *kinds], np.bincount(own[own >= 0]), strict=True)
     if few := [kind for kind, count in counts if count < _FEWEST_PERSONS]:
-        message = f"Under {_FEWEST_PERSONS} persons count as {listing(few)}. Areas that rest on "
-        findings.append(
-            Finding("warning", f"{message}them are less sure than their intervals say.")
+        message = (
+            f"Under {_FEWEST_PERSONS} persons count as {listing(few)}. Areas that rest on them are "
+            "less sure than their intervals say."
         )
+        findings.append(Finding("warning", message))
     return pd.Series(pd.Categorical.from_codes(own, pd.Index(["", *kinds]))), findings
 
 

@@ -5,7 +5,6 @@ from typing import Any
 
 import attrs
 import numpy as np
-import pandas as pd
 
 from personfit.analysis.result import Result
 from personfit.analysis.run import Job
@@ -21,7 +20,7 @@ from personfit.options.settings import Analysis, Execution, Fitting
 from personfit.options.source import Source
 from personfit.options.study_file import StudyFile
 from personfit.registry import Component
-from personfit.studies.data_sets import Task, Work, aimed
+from personfit.studies.data_sets import Task, Work, aimed, arrays
 from personfit.studies.labels import read_labels
 from personfit.studies.planting import ObservedData
 
@@ -149,10 +148,5 @@ def _planted(
 
 def _arrays(result: Result, plan: Plan, aberrant: Any, wanted: Any) -> dict[str, Any]:
     rows = np.flatnonzero((result.decisions.whole.status == UNASKED) & wanted)
-    columns = pd.concat(pd.DataFrame(each) for each in result.results.scores.columns)
-    return {
-        "values": columns.reindex(columns=list(plan.statistics)).to_numpy(float)[rows],
-        "aberrant": aberrant[rows],
-        "rows": rows,
-        "converged": np.array(result.fit is None or result.fit.converged),
-    }
+    converged = result.fit is None or result.fit.converged
+    return arrays(result.results.scores, plan, rows, aberrant, converged)

@@ -4,20 +4,14 @@ import os
 from pathlib import Path
 from typing import Any
 
-import attrs
-
-from personfit.core import Finding
-from personfit.options.settings import Output
 from personfit.output.page import notebook_view, render
 from personfit.output.record import plain, plain_output
 from personfit.output.saving import save_result
-from personfit.registry.structure import structure
 from personfit.studies.data import StudyData
 from personfit.studies.report import study_page
 from personfit.studies.summary import headline, size_line, summary_text
 
 
-@attrs.frozen(eq=False, slots=False, repr=False)
 class Study(StudyData):
     """What `study` returns: how well each statistic finds aberrant persons.
 
@@ -45,16 +39,6 @@ class Study(StudyData):
     save
     """
 
-    damaged: int = 0
-    """The data sets that were run again, because their checkpoints could not be read."""
-
-    @property
-    def findings(self) -> list[Finding]:
-        if not self.damaged:
-            return super().findings
-        note = f"Run again, as their checkpoints were damaged: {self.damaged:,} data sets."
-        return [*super().findings, Finding("note", note)]
-
     def summary(self) -> str:
         return summary_text(self)
 
@@ -77,12 +61,7 @@ class Study(StudyData):
         list of Path
             The files that were written.
         """
-        asked = {
-            **attrs.asdict(self.settings.output),
-            **options,
-            "out": Path(out).expanduser().absolute(),
-        }
-        output = structure(asked, Output, "save")
+        output = self.output.saving_to(Path(out).expanduser().absolute(), options)
         settings = {"study": plain(self.design), "output": plain_output(output)}
         # The size of blocks decides how the last digits are rounded.
         settings["execution"] = {"block_cells": self.settings.execution.block_cells}

@@ -11,10 +11,8 @@ from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
-import attrs
 import numpy as np
 
-from personfit.core import DataError
 from personfit.core.progress import track
 from personfit.options.design import Design
 from personfit.options.pipeline import Pipeline, located
@@ -42,12 +40,7 @@ def run_study(design: Any, options: Mapping[str, Any]) -> Study:
     pipeline = Pipeline(source=settings.source or Source(), analysis=outside)
     data_files, out = input_files(pipeline), settings.output.folder
     check_files(settings.output, TABLES, [*map(located, design_files), *data_files])
-    with watching(data_files) as hashes:
-        for file, digest in hashes.items():
-            if recorded.get(file, digest) != digest:
-                raise DataError(
-                    f"{file.name} has changed since that run, so it cannot be repeated."
-                )
+    with watching(data_files, recorded) as hashes:
         source = settings.source
         work = own_work(settings, source) if source else simulated_work(settings.study)
     inputs = {located(file): file_hash(file) for file in design_files} | hashes
@@ -76,8 +69,7 @@ def run_study(design: Any, options: Mapping[str, Any]) -> Study:
         if store:
             publish(store, {files[at]: partial(np.savez, **result)})
     ordered = [results[at] for at in range(len(tasks))]
-    study = Study.of(settings, as_run, work, ordered, components, resumed)
-    study = attrs.evolve(study, damaged=len(kept) - resumed)
+    study = Study.of(settings, as_run, work, ordered, components, resumed, len(kept) - resumed)
     if out and store:
         study.save(out)
         shutil.rmtree(store, ignore_errors=True)

@@ -15,7 +15,7 @@ _LEVELS = {"share": "{:.0%} aberrant", "length": "{} items", "persons": "{:,} pe
 
 
 def title(study: StudyData, statistic: str) -> str:
-    return _with_name(study.labels[statistic], statistic)
+    return _with_name(study.traits[statistic].label, statistic)
 
 
 def level_title(study: StudyData, factor: str, level: Any) -> str:
