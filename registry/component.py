@@ -9,7 +9,7 @@ import attrs
 
 from personfit.core import AberranceGenerator, Behaviour, PairTest
 from personfit.core.errors import SettingsError
-from personfit.registry.manager import registry
+from personfit.registry.manager import IN_PROCESS, registry
 from personfit.registry.structure import structure_with
 
 
@@ -59,7 +59,7 @@ class Component:
     def provenance(self, kind: str) -> dict[str, str]:
         """Where it comes from, for a run's record."""
         if self.plugin is not None:
-            return {"kind": kind, "name": self.name, "distribution": "in-process", "version": "0"}
+            return {"kind": kind, "name": self.name, "distribution": IN_PROCESS, "version": "0"}
         entry = registry.find(kind, self.name)
         return {key: getattr(entry, key) for key in ("kind", "name", "distribution", "version")}
 

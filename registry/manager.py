@@ -39,6 +39,11 @@ class Entry:
     def qualified(self) -> str:
         return f"{self.distribution}:{self.name}"
 
+    def is_called(self, name: str) -> bool:
+        """By its bare name or its qualified one, in any letter case."""
+        distribution, _, bare = name.strip().casefold().rpartition(":")
+        return bare == self.name and _distribution_key(distribution) in ("", self.distribution)
+
 
 def _distribution_key(name: str) -> str:
     return name.casefold().replace("_", "-").replace(".", "-")
@@ -62,13 +67,9 @@ class Registry:
 
     def find(self, kind: str, name: str) -> Entry:
         """The plugin called `name` or `distribution:name`. A bare name prefers the built-in."""
-        distribution, _, bare = name.strip().casefold().rpartition(":")
         entries = self.entries(kind)
-        matches = [entry for entry in entries if entry.name == bare]
-        if distribution:
-            matches = [e for e in matches if e.distribution == _distribution_key(distribution)]
-        if not matches:
-            known = [e.qualified if distribution else e.name for e in entries]
+        if not (matches := [entry for entry in entries if entry.is_called(name)]):
+            known = [entry.qualified if ":" in name else entry.name for entry in entries]
             raise PluginError(f"Unknown {KINDS[kind].noun} {name!r}. {suggestion(name, known)}")
         if len(matches) > 1 and matches[0].distribution != BUILT_IN:
             raise PluginError(
@@ -79,13 +80,9 @@ class Registry:
 
     def find_anywhere(self, name: str) -> list[Entry]:
         """The plugins of any kind that are called `name` or `distribution:name`."""
-        distribution, _, bare = name.strip().casefold().rpartition(":")
-        wanted = _distribution_key(distribution)
-        matches = [e for e in self._all() if e.name == bare and wanted in ("", e.distribution)]
-        if not matches:
-            raise PluginError(
-                f"Unknown plugin {name!r}. {suggestion(bare, [e.name for e in self._all()])}"
-            )
+        if not (matches := [entry for entry in self._all() if entry.is_called(name)]):
+            hint = suggestion(name.strip().rpartition(":")[2], [e.name for e in self._all()])
+            raise PluginError(f"Unknown plugin {name!r}. {hint}")
         return matches
 
     def shortest_name(self, entry: Entry) -> str:

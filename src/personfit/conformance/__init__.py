@@ -16,10 +16,18 @@ from personfit.registry.structure import structure
 _CHECKS: dict[str, Sequence[Callable[[Any], None]]] = {
     "statistics": statistics.CHECKS,
     "models": models.CHECKS,
-    **others.CHECKS,
-    **forensics.CHECKS,
-    **families.CHECKS,
-    **hooks.CHECKS,
+    "calibrators": (others.recovers_the_items,),
+    "abilities": (others.abilities_follow_scores,),
+    "generators": (others.valid_answers, others.valid_abilities),
+    "behaviours": (others.valid_probabilities,),
+    "layer_models": (forensics.draws_what_it_fitted,),
+    "pairs": (forensics.screens_for_copying, forensics.tests_pairs_either_way),
+    "cutoffs": (others.finds_misfit,),
+    "extensions": (families.stays_out_unasked, families.brings_installed_plugins),
+    "profiles": (families.can_test_anybody,),
+    "formats": (hooks.reads_its_example, hooks.reads_what_it_writes),
+    "checks": (hooks.lets_clean_data_through, hooks.copes_with_blank_rows_and_constant_items),
+    "sections": (hooks.adds_sections,),
 }
 
 

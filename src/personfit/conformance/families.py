@@ -1,8 +1,5 @@
 """The checks for extensions and kinds of data."""
 
-from collections.abc import Callable
-from typing import Any
-
 from personfit.conformance.samples import plain_exam, require
 from personfit.core import Extension, Outline, Profile
 from personfit.registry import Component, registry
@@ -30,9 +27,3 @@ def can_test_anybody(profile: Profile) -> None:
         names = profile.cutoffs(Outline(profile.traits, several_scales=several_scales))
         usable = [not registry.create("cutoffs", name).refusal(statistic) for name in names]
         require(any(usable), "none of its cutoffs can test the last of its `tests`")
-
-
-CHECKS: dict[str, tuple[Callable[[Any], None], ...]] = {
-    "extensions": (stays_out_unasked, brings_installed_plugins),
-    "profiles": (can_test_anybody,),
-}

@@ -1,8 +1,5 @@
 """The checks for layer models and tests of pairs."""
 
-from collections.abc import Callable
-from typing import Any
-
 import attrs
 import numpy as np
 
@@ -85,9 +82,3 @@ def tests_pairs_either_way(test: PairTest) -> None:
     require((p_value >= 0) & (p_value <= 1), "a p-value is outside [0, 1]")
     require(p_value[0] < 1e-3 < p_value[1:].min(), "it must flag a copy, and pass the others")
     require_same(p_value, test.p_values(second, first), "it matters who is named first")
-
-
-CHECKS: dict[str, tuple[Callable[[Any], None], ...]] = {
-    "layer_models": (draws_what_it_fitted,),
-    "pairs": (screens_for_copying, tests_pairs_either_way),
-}

@@ -1,19 +1,18 @@
 """The checks for formats, checks of the data, and report sections."""
 
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, cast
 
+import pandas as pd
 import pluggy
+import pyarrow as pa
 
 from personfit.conformance.samples import Skip, require, sample_bank, sample_codes
 from personfit.core import Calibration, Evidence, Finding, Format, Latent, Responses, Writer, hooks
 
 
 def _read(plugin: Format, path: Path) -> Any:
-    import pyarrow as pa
-
     tables = list(plugin.read(path))
     require(tables and all(isinstance(t, pa.Table) for t in tables), "it must yield pyarrow tables")
     require([t.column_names == tables[0].column_names for t in tables], "their columns differ")
@@ -30,8 +29,6 @@ def reads_its_example(plugin: Format) -> None:
 
 
 def reads_what_it_writes(plugin: Format) -> None:
-    import pandas as pd
-
     if plugin.traits.suffix is None:
         raise Skip("it only reads")
     frame = pd.DataFrame({"id": ["007", "Zoë", "a b"], "q1": [1, 0, 1], "q2": [2, 0, 1]})
@@ -76,10 +73,3 @@ def copes_with_blank_rows_and_constant_items(module: object) -> None:
 
 def adds_sections(module: object) -> None:
     raise Skip("it needs a finished run, and a report names any section that fails")
-
-
-CHECKS: dict[str, tuple[Callable[[Any], None], ...]] = {
-    "formats": (reads_its_example, reads_what_it_writes),
-    "checks": (lets_clean_data_through, copes_with_blank_rows_and_constant_items),
-    "sections": (adds_sections,),
-}

@@ -1,8 +1,6 @@
 """The checks for generators, ability estimators, calibrators and cutoffs."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import attrs
 import numpy as np
@@ -123,12 +121,3 @@ def valid_probabilities(behaviour: Behaviour) -> None:
             require(behaviour.traits.uses_order or last - first == 1, "`during` needs `uses_order`")
             departs |= not np.allclose(table, items.probabilities)
     require(departs, "it never departs from the model")
-
-
-CHECKS: dict[str, tuple[Callable[[Any], None], ...]] = {
-    "generators": (valid_answers, valid_abilities),
-    "behaviours": (valid_probabilities,),
-    "abilities": (abilities_follow_scores,),
-    "calibrators": (recovers_the_items,),
-    "cutoffs": (finds_misfit,),
-}
