@@ -10,7 +10,7 @@ import pandas as pd
 
 from personfit.core import Bools, Evidence, Finding, Fix, Floats, Ints
 from personfit.plugins._layers import OPTION
-from personfit.plugins.checks._other_keys import Version, other_versions
+from personfit.plugins.checks._other_keys import Version, option_sums, other_versions
 from personfit.plugins.checks._scores import CHANCE_OF_A_WARNING, FEWEST_ANSWERS, LONG_TEST
 
 _MOST_OPTIONS = 10  # Rarer answers to an item say nothing of its key.
@@ -39,7 +39,7 @@ def key_findings(evidence: Evidence, rest: Floats) -> Iterator[Finding]:
     if OPTION not in evidence.responses.layers:
         return
     choices = _choices(evidence)
-    counts = _sums(choices.chosen, None)
+    counts = option_sums(choices.chosen, _MOST_OPTIONS)
     judged = counts.sum(axis=1) >= FEWEST_ANSWERS
     commonest_is_wrong = counts.max(axis=1) > (counts * choices.keyed).max(axis=1)
     wrong = int(commonest_is_wrong[judged].sum())
@@ -54,8 +54,9 @@ def key_findings(evidence: Evidence, rest: Floats) -> Iterator[Finding]:
     candidates = (version for version in found if not _is_a_source(evidence, choices, version))
     if versions := [version for version in candidates if _is_a_key(choices, version)]:
         level = level if any(version.sure for version in versions) else "warning"
+        followers = " ".join(_described(evidence, choices, version) for version in versions)
         message = (
-            f"Are versions of the test pooled? {_described(evidence, choices, versions)} If so, "
+            f"Are versions of the test pooled? {followers} If so, "
             "their scores are wrong: give a `key` for each version, and the persons a column "
             f"'version'. If it may be a chatbot's or a stolen key, give `answer_sources`.{escape}"
         )
@@ -80,9 +81,8 @@ def _choices(evidence: Evidence) -> Choices:
     correct = sample.dense().T > 0
     if sample.n_items >= LONG_TEST:  # Papers that were copied count once.
         papers = pd.util.hash_pandas_object(pd.DataFrame(numbers.T), index=False)
-        numbers[
-            :, papers.duplicated().to_numpy() & ((~correct & (numbers >= 0)).sum(axis=0) > 3)
-        ] = -1
+        mistakes = (~correct & (numbers >= 0)).sum(axis=0)
+        numbers[:, papers.duplicated().to_numpy() & (mistakes > 3)] = -1
     numbers[_filled_in(numbers, correct)] = -1
     chosen = np.full(numbers.shape, -1)
     keyed, spellings = np.zeros((sample.n_items, _MOST_OPTIONS), bool), []
@@ -120,10 +120,9 @@ def _is_a_source(evidence: Evidence, choices: Choices, version: Version) -> bool
     names, patterns = evidence.responses.names, evidence.patterns
     if patterns is None or (options := patterns.on(names).options) is None:
         return False
-    key, spelt = version.key, _spelt(choices, version.key)
-    mistaken = (key >= 0) & ~choices.keyed[np.arange(len(key)), key]
+    spelt = _spelt(choices, version.key)
     for own in options:
-        items = np.flatnonzero(mistaken & ~np.isnan(own))
+        items = np.flatnonzero(version.differs & ~np.isnan(own))
         shared = sum(evidence.options.get(names[at], {}).get(own[at]) == spelt[at] for at in items)
         if shared >= max(_FEWEST_SHARED, len(items) / 2):
             return True
@@ -146,8 +145,8 @@ def _is_a_key(choices: Choices, version: Version) -> bool:
     """Whether they follow a key. Copiers agree too, and so do guessers with a favourite option."""
     # A doubtful core was picked for agreeing.
     members, key = version.core if version.sure else version.members, version.key
-    counts, by_option = _sums(choices.chosen[members], None), Counter[str]()
-    items = np.flatnonzero((key >= 0) & ~choices.keyed[np.arange(len(key)), key])
+    counts, by_option = option_sums(choices.chosen[members], _MOST_OPTIONS), Counter[str]()
+    items = np.flatnonzero(version.differs)
     for item in items:
         by_option.update(dict(zip(choices.spellings[item], counts[item], strict=False)))
     agreeing = counts[items, key[items]].sum()
@@ -156,20 +155,12 @@ def _is_a_key(choices: Choices, version: Version) -> bool:
     return bool(agreeing > _BEYOND_A_FAVOURITE * max(by_option.values()) and not copied)
 
 
-def _sums(chosen: Ints, values: Floats | None) -> Floats:
-    """(items, options): the sum of the cells' values, or their number."""
-    cells = chosen + 1 + (_MOST_OPTIONS + 1) * np.arange(chosen.shape[1])
-    size = (_MOST_OPTIONS + 1) * chosen.shape[1]
-    sums = np.bincount(cells.ravel(), None if values is None else values.ravel(), size)
-    return sums.reshape(chosen.shape[1], -1)[:, 1:].astype(float)
-
-
 @np.errstate(all="ignore")
 def _miskeyed(evidence: Evidence, choices: Choices, counts: Floats, rest: Floats) -> list[Finding]:
     """A wrong option that surely draws the abler examinees, and does so more than the key."""
     names, keyed = evidence.responses.names, choices.keyed
     persons = counts.sum(axis=1, keepdims=True)
-    sums, squares = _sums(choices.chosen, rest), _sums(choices.chosen, rest**2)
+    sums, squares = (option_sums(choices.chosen, _MOST_OPTIONS, rest**k) for k in (1, 2))
     mean = sums.sum(axis=1, keepdims=True) / persons
     sd = np.sqrt(squares.sum(axis=1, keepdims=True) / persons - mean**2)
     ability = np.nan_to_num((sums / counts - mean) / sd)
@@ -207,15 +198,10 @@ def _miskeyed(evidence: Evidence, choices: Choices, counts: Floats, rest: Floats
     return [Finding("warning", message, named, urgent=True, code="miskeyed")]
 
 
-def _described(evidence: Evidence, choices: Choices, versions: list[Version]) -> str:
-    responses = evidence.responses
-
-    def described(members: Bools, key: Ints) -> str:
-        count = round(members.mean() * responses.n_persons)
-        begins = " ".join(_spelt(choices, key)[:_MOST_SPELT])
-        # Only the whole file's rows can be named.
-        whole = responses.small
-        one = f", such as {evidence.where(int(members.argmax()))}," if whole else ""
-        return f"About {count:,} persons{one} follow a key that begins {begins}."
-
-    return " ".join(described(version.members, version.key) for version in versions)
+def _described(evidence: Evidence, choices: Choices, version: Version) -> str:
+    count = round(version.members.mean() * evidence.responses.n_persons)
+    begins = " ".join(_spelt(choices, version.key)[:_MOST_SPELT])
+    # Only the whole file's rows can be named.
+    whole = evidence.responses.small
+    one = f", such as {evidence.where(int(version.members.argmax()))}," if whole else ""
+    return f"About {count:,} persons{one} follow a key that begins {begins}."

@@ -31,6 +31,8 @@ class Version(NamedTuple):
     """Those of them whom no weak examinee resembles."""
     key: Ints
     """The place of each item's option; -1 for an item that they did not answer."""
+    differs: Bools
+    """For each item, whether that is a wrong option by the given key."""
     sure: bool
 
 
@@ -53,7 +55,9 @@ def _version(chosen: Ints, right: Bools, keyed: Bools) -> Version | None:
         return None
     width, items = keyed.shape[1], np.arange(len(keyed))
     errors = np.where(right, -1, chosen)
-    usual = (counts := _counts(errors, width)) / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    usual = (counts := option_sums(errors, width)) / np.maximum(
+        counts.sum(axis=1, keepdims=True), 1
+    )
     sizes = sorted({max(int(share * len(chosen)), _FEWEST_PERSONS) for share in _STARTS})
     by_score = (right.sum(axis=1) / (chosen >= 0).sum(axis=1)).argsort(kind="stable")
     # On a hard test, the lowest scorers are mostly weak. Their wrong options tell the others apart.
@@ -61,7 +65,7 @@ def _version(chosen: Ints, right: Bools, keyed: Bools) -> Version | None:
     starts = [by_score[:size] for size in sizes] + [by_errors[: sizes[0]], by_errors[-sizes[0] :]]
     for surest in starts:
         for _ in range(_ROUNDS):
-            counts = _counts(chosen[surest], width)
+            counts = option_sums(chosen[surest], width)
             key = np.where(counts.any(axis=1), counts.argmax(axis=1), -1)
             differs = (key >= 0) & ~keyed[items, key]
             # Weak examinees are wrong as often, so only the share of its errors speaks for a key.
@@ -79,7 +83,7 @@ def _version(chosen: Ints, right: Bools, keyed: Bools) -> Version | None:
             if z > (_LIKELY_Z if differs.mean() > _SHUFFLED else _DECISIVE_Z):
                 sure = z > _DECISIVE_Z or members.sum() >= 3 * _FEWEST_PERSONS
                 everybody = _members(chosen[:, differs], right[:, differs], key[differs])
-                return Version(members=everybody, core=members, key=key, sure=bool(sure))
+                return Version(everybody, core=members, key=key, differs=differs, sure=bool(sure))
     return None
 
 
@@ -101,11 +105,12 @@ def _by_shared_errors(errors: Ints, usual: Floats) -> Ints:
     return order
 
 
-def _counts(chosen: Ints, width: int) -> Ints:
-    """(items, options): how often each was chosen."""
+def option_sums(chosen: Ints, width: int, values: Floats | None = None) -> Floats:
+    """(items, options): how often each was chosen, or the sum of those cells' `values`."""
     cells = chosen + 1 + (width + 1) * np.arange(chosen.shape[1])
-    counts = np.bincount(cells.ravel(), minlength=(width + 1) * chosen.shape[1])
-    return counts.reshape(-1, width + 1)[:, 1:]
+    weights = None if values is None else values.ravel()
+    sums = np.bincount(cells.ravel(), weights, (width + 1) * chosen.shape[1])
+    return sums.reshape(-1, width + 1)[:, 1:].astype(float)
 
 
 def _agreement(chosen: Ints, right: Bools, theirs: Bools, width: int) -> float:
@@ -114,7 +119,7 @@ def _agreement(chosen: Ints, right: Bools, theirs: Bools, width: int) -> float:
     if not member.any() or right[member].mean() > _AT_CHANCE:
         return 0
     inside, outside = (
-        _counts(np.where(cells & ~right, chosen, -1), width) for cells in (member, ~member)
+        option_sums(np.where(cells & ~right, chosen, -1), width) for cells in (member, ~member)
     )
     second, top = np.sort(inside, axis=1)[:, -2:].T
     n, others = inside.sum(axis=1), outside.sum(axis=1)

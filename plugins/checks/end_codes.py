@@ -19,9 +19,8 @@ from personfit.plugins.checks._scores import (
 
 _DOUBTFUL_Z, _DECISIVE_Z = 2.5, 5  # For a warning, and for stopping the run.
 _LEAST_GAP = 0.25  # In SDs. In a large sample, smaller ones come from response styles.
-_FEW_PERSONS = (
-    0.25  # The share that gives a habit away. Most persons use a scale's end now and then.
-)
+# The share that gives a habit away. Most persons use a scale's end now and then.
+_FEW_PERSONS = 0.25
 
 
 @hookimpl

@@ -100,9 +100,8 @@ class _Persons:
         """The refitted curves, and each item's gain in log-likelihood beyond chance."""
         counts = expected_counts(self.sample, self.bank, curves)
         better = refitted(counts, curves, slopes)
-        return better, item_logliks(counts, better - curves) - (
-            self.bank.n_categories - 1 + slopes
-        ) / 2
+        by_chance = (self.bank.n_categories - 1 + slopes) / 2
+        return better, item_logliks(counts, better - curves) - by_chance
 
 
 def _stretched(persons: _Persons, from_baseline: bool) -> Finding | None:
