@@ -1,15 +1,11 @@
-"""Advice as data, and its wording for Python or for the command line.
+"""Advice as data.
 
 Messages are written for Python, with options in backticks: a bare name such as `key`, or a `Fix`.
 The command line rewords those spans for the shell when it shows a message.
 """
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Mapping
 from typing import Any
-
-_wording: ContextVar[Callable[[str], str]] = ContextVar("wording", default=str)
 
 
 class Fix(dict[str, Any]):
@@ -36,18 +32,3 @@ class Fix(dict[str, Any]):
             if value is not None:
                 mended[name] = value
         return mended
-
-
-def worded(message: str) -> str:
-    """The message as its reader would type the options in it."""
-    return _wording.get()(message)
-
-
-@contextmanager
-def wording(reword: Callable[[str], str]) -> Iterator[None]:
-    """Within the block, `worded` passes every message through `reword`."""
-    token = _wording.set(reword)
-    try:
-        yield
-    finally:
-        _wording.reset(token)

@@ -15,10 +15,10 @@ from personfit.analysis.examinees import case_views, examinees
 from personfit.analysis.methods import methods
 from personfit.analysis.wording import caution
 from personfit.core import Column, Finding, Section, SettingsError, Table, View
-from personfit.core.advice import worded
 from personfit.engine.choices import Choices
 from personfit.engine.run import blaming
 from personfit.options.pipeline import IN_MEMORY
+from personfit.options.wording import worded
 from personfit.output.page import Page, Provenance
 from personfit.output.record import RecordedPipeline
 

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from personfit.core.advice import worded
 from personfit.core.progress import listening
+from personfit.options.wording import worded
 
 _SECONDS_BETWEEN_LINES = 2
 

@@ -13,9 +13,9 @@ import attrs
 import typer
 
 from personfit.cli.wording import for_shell
-from personfit.core.advice import worded, wording
 from personfit.core.errors import PersonFitError, SettingsError
 from personfit.options.fields import Description
+from personfit.options.wording import worded, wording
 from personfit.registry import Component
 
 Command = Callable[..., None]

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from personfit.core import Chart, Column, Finding, Links, Plot, Rates, Section, Table, View, shown_p
-from personfit.core.advice import worded
+from personfit.options.wording import worded
 from personfit.output.chart import chart_parts, rate_ticks
 from personfit.output.links import linked, section_anchor
 from personfit.registry import registry
