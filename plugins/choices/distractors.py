@@ -76,10 +76,8 @@ def _commonest(values: Floats, most: int = _MOST_DISTRACTORS) -> Floats:
 def _logits(counts: Floats, nodes: Floats) -> Floats:
     """(2, distractors, items), by Newton's method from (items, nodes, distractors) counts."""
     n_items, _, width = counts.shape
-    design, totals = (
-        np.column_stack([np.ones(len(nodes)), nodes]),
-        counts.sum(axis=2, keepdims=True),
-    )
+    design = np.column_stack([np.ones(len(nodes)), nodes])
+    totals = counts.sum(axis=2, keepdims=True)
     absent, ridge = 60 * ~counts.any(axis=1, keepdims=True), np.repeat(_RIDGES, width)
     values = np.zeros((n_items, 2 * width))
     for _ in range(_STEPS):

@@ -192,10 +192,8 @@ def _move(
         return np.zeros(0, int), np.zeros(0)
     # As a case has them, so that both rest on the same cells.
     packed, context = block.packed.take(flagged).in_own_order(), block.context
-    abilities, start = (
-        context.model.abilities(packed, None),
-        block.persons[0] - block.packed.rows[0],
-    )
+    abilities = context.model.abilities(packed, None)
+    start = block.persons[0] - block.packed.rows[0]
     block = Block(packed, np.zeros(len(packed)), context, start).at_scale_abilities(abilities)
     cells = np.zeros(packed.codes.shape, bool)
     for (test, _), own in zip(pointing.values(), flags[:, flagged], strict=True):

@@ -9,6 +9,7 @@ import pyarrow as pa
 from personfit.core import DataError
 
 HEAD_BYTES = 2**20  # Enough for a row of the widest table.
+_HEAD_LINES = 200  # Enough to show a file's layout below its titles.
 
 
 def encoding_of(path: Path, whole: bool = True) -> str:
@@ -32,10 +33,10 @@ def open_text(path: Path, encoding: str | None = None) -> TextIO:
     return io.TextIOWrapper(pa.input_stream(path), encoding or encoding_of(path))
 
 
-def head_lines(path: Path, encoding: str | None = None, count: int = 200) -> list[str]:
+def head_lines(path: Path, encoding: str | None = None) -> list[str]:
     encoding = encoding or encoding_of(path, whole=False)
     with io.TextIOWrapper(pa.input_stream(path), encoding, "replace") as file:
-        lines = [file.readline(HEAD_BYTES) for _ in range(count)]
+        lines = [file.readline(HEAD_BYTES) for _ in range(_HEAD_LINES)]
     return [line.lstrip("\ufeff").rstrip("\n") for line in lines if line]
 
 

@@ -44,11 +44,9 @@ class Delimited:
         lines = head_lines(path, encoding)
         separator = _separator(lines)
         reader = _rows(lines, separator)
-        rows, ends = (
-            zip(*((row, reader.line_num) for row in reader), strict=True) if lines else ((), ())
-        )
-        header = find_header(rows, self.skip_rows)
-        lines_above = ends[header.first_row - 1] if header.first_row else 0
+        rows = [(row, reader.line_num) for row in reader]
+        header = find_header([row for row, _ in rows], self.skip_rows)
+        lines_above = rows[header.first_row - 1][1] if header.first_row else 0
         return _Body(path, encoding, separator, header, lines_above, self.skip_rows).tables()
 
     def write(self, frames: Iterable[pd.DataFrame], path: Path) -> None:

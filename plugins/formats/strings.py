@@ -112,11 +112,8 @@ class Strings:
         control = Control.read(line for _, line in self._lines(path, blank=True))
         answers = _span(self.response_positions) if self.response_positions else control.answers
         ids = _span(self.id_positions) if self.id_positions else control.ids
-        files, valid, other = (
-            control.data_files(path),
-            control.valid_codes(),
-            control.invalid_score(),
-        )
+        files = control.data_files(path)
+        valid, other = control.valid_codes(), control.invalid_score()
         if files:
             lines = chain.from_iterable(self._lines(file, blank=True) for file in files)
             numbered: Lines = enumerate((line for _, line in lines), 1)

@@ -24,13 +24,10 @@ class Copying(WithLayers):
     ) -> ResponseArrays:
         count, width = honest.codes.shape
         first = np.minimum(np.arange(count), max(count - 2, 0)) // self.size * self.size
-        copied = rng.permuted(np.tile(np.arange(width), (count, 1)), axis=1) < round(
-            self.share * width
-        )
+        ranks = rng.permuted(np.tile(np.arange(width), (count, 1)), axis=1)
+        copied = ranks < round(self.share * width)
         source = honest.take(first)
-        options = {
-            k: np.where(copied, source.layers[k], v)
-            for k, v in honest.layers.items()
-            if k == OPTION
-        }
+        options = {}
+        if OPTION in honest.layers:
+            options[OPTION] = np.where(copied, source.layers[OPTION], honest.layers[OPTION])
         return honest.changed(np.where(copied, source.codes, honest.codes), **options)

@@ -120,11 +120,8 @@ class Simulated:
         tables = {name: table for name, table in parts.items() if table is not None}
         if own := format_of(folder):
             names = [folder.stem, *(f"{folder.stem}-{name}" for name in list(tables)[1:])]
-            folder, write, tables = (
-                folder.parent,
-                [own],
-                dict(zip(names, tables.values(), strict=True)),
-            )
+            tables = dict(zip(names, tables.values(), strict=True))
+            folder, write = folder.parent, [own]
         writers = table_writers(tables, write)
         present = [name for name in writers if (folder / name).exists()]
         if present and not any(name.startswith(list(tables)[-1]) for name in present):
@@ -174,19 +171,15 @@ def run_simulation(settings: Simulation) -> Simulated:
     patterns = invented(generators, np.random.default_rng([settings.seed, 5]), bank, offered)
 
     def answers(start: int) -> ResponseArrays:
-        rows, own = (
-            slice(start, start + CHUNK_ROWS),
-            np.random.default_rng([settings.seed, 2, start]),
-        )
+        rows = slice(start, start + CHUNK_ROWS)
+        own = np.random.default_rng([settings.seed, 2, start])
         chances = next(bank.curves(traits[rows][:, scale] if settings.scales > 1 else theta[rows]))
         if settings.styles:
             chances = list(in_style(at_least(chances), style[rows], bank.has_step[:, None]))
         codes = categories_at(chances, own.random(chances[0].shape))
         codes[:, backward] = bank.n_categories[backward] - 1 - codes[:, backward]
-        stream, packed = (
-            np.random.default_rng([settings.seed, 4, start]),
-            PackedRows.complete(codes),
-        )
+        stream = np.random.default_rng([settings.seed, 4, start])
+        packed = PackedRows.complete(codes)
         drawn = {k: v.draw(stream, packed, theta[rows]) for k, v in layer_models.items()}
         sitting = ResponseArrays(codes, drawn, patterns)
         for number, generator in enumerate(generators, 1):
@@ -268,10 +261,8 @@ def _layer_models(settings: Simulation, bank: ItemBank) -> dict[str, Any]:
     wanted = [LOGNORMAL] if settings.timed else []
     if settings.choices:
         wanted.append(Component(DISTRACTORS.name, {"options": settings.choices}))
-    rng, models = (
-        np.random.default_rng([settings.seed, 3]),
-        [w.create("layer_models") for w in wanted],
-    )
+    rng = np.random.default_rng([settings.seed, 3])
+    models = [component.create("layer_models") for component in wanted]
     return {model.traits.layer: model.plausible(rng, bank) for model in models}
 
 

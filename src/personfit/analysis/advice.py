@@ -37,10 +37,8 @@ def _on_draws(fitted: Fitted, scores: Scores) -> Iterator[Finding]:
     for label, count, total in zip(plan.primary, tally.at_limit, tally.limit, strict=True):
         if not count:
             continue
-        cutoff, message = (
-            plan.cutoffs[label],
-            f"Not flagged, though at the smallest p-value that the draws can give: {count:,}.",
-        )
+        cutoff = plan.cutoffs[label]
+        message = f"Not flagged, though at the smallest p-value that the draws can give: {count:,}."
         # Only a share of a cutoff's draws may count for any one person.
         draws = ceil(1.1 * cutoff.plugin.draws * total / count * tests / plan.settings.alpha)
         if any(

@@ -286,10 +286,8 @@ def _case(
 
 
 def _answers(result: AnalysisData, block: Block) -> dict[str, Any]:
-    residual, in_words = (
-        (block.e / np.sqrt(block.v))[0],
-        block.answers[0].astype(str).astype(object),
-    )
+    residual = (block.e / np.sqrt(block.v))[0]
+    in_words = block.answers[0].astype(str).astype(object)
     names = np.array([block.context.names[item] for item in block.packed.columns[0]], object)
     if labels := result.data.recoded.labels:  # Part marks and options are not their codes.
         for cell, (name, code) in enumerate(zip(names, block.answers[0], strict=True)):

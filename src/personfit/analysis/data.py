@@ -225,7 +225,7 @@ class AnalysisData:
         )
         # A chunk in which nobody answered has only the abilities.
         names = max(columns.map(list[str]), key=len)
-        added = {k: v for each in self.contributions.values() for k, v in each.columns.items()}
+        added = self.results.added_columns
         if taken := added.keys() & names:
             raise SettingsError(
                 f"The name {min(taken)!r} is taken. Give that statistic another with `as`."

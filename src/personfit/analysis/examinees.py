@@ -33,33 +33,21 @@ def examinees(result: AnalysisData, cases: Sequence[object]) -> tuple[Section, l
     opened = list(dict.fromkeys([*flagged[:n_cases], *asked]))
     everybody = n_persons <= MOST_LOOKED_UP
     known = list(range(n_persons)) if everybody else listed
-    persons, labels = (
-        result.person_table.at(known or [0])[: len(known)],
-        result.for_pages.labels(known),
-    )
+    persons = result.person_table.at(known or [0])[: len(known)]
+    labels = result.for_pages.labels(known)
     place = pd.Index(known).get_indexer
     views = case_views(result, opened, persons.iloc[place(pd.Index(opened))])
     anchors = {row: view.anchor for row, view in zip(opened, views, strict=True)}
-    get_case, not_found = (
-        _how_to_get_a_case(result),
-        f"None of the {n_persons:,} persons has this id.",
-    )
+    get_case = _how_to_get_a_case(result)
+    not_found = f"None of the {n_persons:,} persons has this id."
     if not everybody:
         not_found = (
             f"None of the {len(known):,} persons on this page has this id. Past {MOST_LOOKED_UP:,} "
             f"persons it does not hold everybody, but the saved table of persons does. {get_case}"
         )
-    links = [anchors.get(row, "") for row in known]
-    content: list[object] = [
-        Lookup(
-            list(map(str, persons.index)),
-            links,
-            _lines(result, persons, labels),
-            not_found,
-            get_case,
-        ),
-        _contents(result, len(opened), everybody, bool(asked)),
-    ]
+    ids, links = list(map(str, persons.index)), [anchors.get(row, "") for row in known]
+    lookup = Lookup(ids, links, _lines(result, persons, labels), not_found, get_case)
+    content: list[object] = [lookup, _contents(result, len(opened), everybody, bool(asked))]
     if listed:
         rows = place(pd.Index(listed))
         links = [anchors.get(row, "") for row in listed]

@@ -40,7 +40,7 @@ class Compared(ComparisonData):
 
     @property
     def explanation(self) -> str:
-        return summary.explanation(self)
+        return " ".join(summary.paragraphs(self))
 
     def headline(self) -> str:
         return summary.headline(self)

@@ -77,10 +77,6 @@ def paragraphs(compared: ComparisonData) -> list[str]:
     return [text for part in parts if (text := " ".join(part))]
 
 
-def explanation(compared: ComparisonData) -> str:
-    return " ".join(paragraphs(compared))
-
-
 def _on_dif(compared: ComparisonData) -> Iterator[str]:
     if compared.unsplit_fits is None:
         return

@@ -137,8 +137,7 @@ def load_pipeline(path: Path, overrides: Mapping[str, Any]) -> tuple[Pipeline, d
         holder[key] = path.parent / Path(holder[key]).expanduser()
     data = overridden(data, _tables("compare" if data.get("compare") else "analysis"), overrides)
     for section, key in PER_PERSON:
-        value = _holder(data, (section,)).get(key)
-        if came_from_python(value):
+        if came_from_python(_holder(data, (section,)).get(key)):
             name = "responses" if key == "path" else key
             raise SettingsError(f"That run's {name} came from Python: pass {name}= to pf.run.")
     inputs = {located(path.parent / name): digest for name, digest in hashes.items()}

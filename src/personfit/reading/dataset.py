@@ -1,7 +1,6 @@
 """Responses as the user coded them, beside the persons' ids and carried columns."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from types import MappingProxyType
 from typing import Any, NamedTuple, Self
 
 import attrs
@@ -9,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from personfit.core.arrays import Bools, Codes, Floats, Ints
-from personfit.core.data.packed import BLOCK_CELLS, CHUNK_ROWS, Chunk, Layers
+from personfit.core.data.packed import CHUNK_ROWS, Chunk, Layers
 from personfit.core.data.responses import Responses
 from personfit.core.data.spool import Spool
 from personfit.core.hooks import Finding
@@ -23,7 +22,7 @@ class Rows(NamedTuple):
 
     labels: pd.DataFrame
     codes: Codes
-    layers: Layers = MappingProxyType({})
+    layers: Layers
 
     def take(self, rows: Bools | slice) -> "Rows":
         layers = {name: values[rows] for name, values in self.layers.items()}
@@ -94,12 +93,7 @@ class Dataset:
     """Where the items have been renamed: the names by which `scorer` knows them."""
 
     @classmethod
-    def from_batches(
-        cls,
-        items: Sequence[str],
-        batches: Iterable[Rows | tuple[pd.DataFrame, Codes]],
-        block_cells: int = BLOCK_CELLS,
-    ) -> Self:
+    def from_batches(cls, items: Sequence[str], batches: Iterable[Rows], block_cells: int) -> Self:
         """From batches of any size.
 
         Chunks always cover the same rows, so the way a file was read never changes a result.
@@ -107,7 +101,7 @@ class Dataset:
         labels: Spool[pd.DataFrame] = Spool()
 
         def chunks() -> Iterator[Chunk]:
-            for frame, chunk in chunks_of((Rows(*batch) for batch in batches), block_cells):
+            for frame, chunk in chunks_of(batches, block_cells):
                 labels.append(frame)
                 yield chunk
 
@@ -121,10 +115,6 @@ class Dataset:
         as_read = self.names_as_read or self.responses.names
         return attrs.evolve(self, responses=responses, options=options, names_as_read=as_read)
 
-    def label_at(self, row: int) -> pd.DataFrame:
-        """One row of the labels."""
-        return self.labels[row // CHUNK_ROWS].iloc[[row % CHUNK_ROWS]]
-
     def labels_at(self, rows: Sequence[int]) -> pd.DataFrame:
         """Some rows of the labels, in the order given."""
         wanted, order = np.unique(np.array(rows, int), return_inverse=True)
@@ -136,7 +126,7 @@ class Dataset:
 
     def where(self, row: int) -> str:
         """Name a row for a message."""
-        return f"data row {row + 1} (id {str(self.label_at(row).index[0])!r})"
+        return f"data row {row + 1} (id {str(self.labels_at([row]).index[0])!r})"
 
     def column(self, name: str) -> "pd.Series[Any]":
         """A carried column, whole."""

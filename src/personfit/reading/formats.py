@@ -6,6 +6,7 @@ from typing import Any
 
 from personfit.options.defaults import DELIMITED
 from personfit.registry import Component, registry
+from personfit.registry.manager import BUILT_IN
 
 
 def format_for(
@@ -20,9 +21,7 @@ def _recognised(path: Path, role: str) -> str:
     recognise, _ = registry.hook("formats", "personfit_recognise")
     names: list[str] = recognise(path=path, role=role)
     # Built-ins first, so that installing a package never changes how a file is read.
-    built_in = [
-        name for name in names if registry.find("formats", name).distribution == "personfit"
-    ]
+    built_in = [name for name in names if registry.find("formats", name).distribution == BUILT_IN]
     return (built_in or names or [DELIMITED.name])[0]
 
 

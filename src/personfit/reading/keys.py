@@ -109,10 +109,8 @@ class AnswerKey:
     def _remarks(self, table: pa.Table, names: list[str], columns: list[int]) -> list[str]:
         """Columns apart from the numbered items, where a key's row has a name or a group."""
         cells = self.options.iloc[0, self._places_by_name([names[index] for index in columns])]
-        keys, likely = (
-            dict(zip(columns, cells.map(_spelt), strict=True)),
-            likely_items(names, columns),
-        )
+        keys = dict(zip(columns, cells.map(_spelt), strict=True))
+        likely = likely_items(names, columns)
         kinds = {(len(keys[index]) > 1, keys[index].isdecimal()) for index in likely}
         return [
             names[index]

@@ -194,10 +194,8 @@ class LayerReader:
                 return self._by_id(pd.Index(spare[holding]))
         if index is not None and not self._numbers_rows(index):
             return self._by_id(index)
-        rows, expected = (
-            np.arange(len(table)),
-            self.dataset.responses.n_persons + len(self._skipped),
-        )
+        rows = np.arange(len(table))
+        expected = self.dataset.responses.n_persons + len(self._skipped)
         if len(rows) > expected:  # A spreadsheet may end in empty rows.
             filled = np.any([np.asarray(text(column)) != "" for column in table.columns], axis=0)
             rows = rows[: max(expected, rows[filled].max(initial=0) + 1)]

@@ -79,5 +79,5 @@ def _require_positions(chunk: Chunk, dataset: Dataset) -> None:
     for packed in chunk.packs:
         for row, cell in np.argwhere(~np.isfinite(packed.layers[POSITION]))[:1]:
             item = dataset.responses.names[packed.take(slice(row, row + 1)).columns[0, cell]]
-            person = dataset.label_at(chunk.start + packed.rows[row]).index[0]
+            person = dataset.labels_at([chunk.start + packed.rows[row]]).index[0]
             raise DataError(f"The answer of the id {str(person)!r} to {item!r} has no position.")

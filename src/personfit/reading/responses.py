@@ -96,10 +96,8 @@ def read_responses(
         skipped=log.skipped,
         persons=log.persons,
     )
-    origin, findings = (
-        given if frame is None else None,
-        (*log.findings(), *_repeated_ids(dataset, sitting)),
-    )
+    origin = given if frame is None else None
+    findings = (*log.findings(), *_repeated_ids(dataset, sitting))
     return attrs.evolve(dataset, origin=origin, input=table, findings=findings)
 
 
