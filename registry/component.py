@@ -7,8 +7,7 @@ from typing import Any
 
 import attrs
 
-from personfit.core import AberranceGenerator, Behaviour, PairTest
-from personfit.core.errors import SettingsError
+from personfit.core import AberranceGenerator, Behaviour, PairTest, SettingsError
 from personfit.registry.manager import IN_PROCESS, registry
 from personfit.registry.structure import structure_with
 

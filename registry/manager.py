@@ -11,8 +11,7 @@ from typing import Any
 import attrs
 import pluggy
 
-from personfit.core import hooks
-from personfit.core.errors import PersonFitError, PluginError, SettingsError, suggestion
+from personfit.core import PersonFitError, PluginError, SettingsError, hooks, suggestion
 from personfit.registry.kinds import KINDS
 from personfit.registry.structure import structure
 

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 import attrs
 import cattrs
 
-from personfit.core.errors import PersonFitError, SettingsError, suggestion
+from personfit.core import PersonFitError, SettingsError, suggestion
 
 T = TypeVar("T")
 

@@ -24,11 +24,11 @@ from personfit.core import (
     ResponseArrays,
     SettingsError,
     at_least,
+    categories_at,
     in_style,
+    track,
 )
-from personfit.core.arrays import categories_at
 from personfit.core.data.packed import CHUNK_ROWS, Layers
-from personfit.core.progress import track
 from personfit.core.tables import MOST_ITEMS
 from personfit.items.reading import read_item_table
 from personfit.items.starting import plausible_values

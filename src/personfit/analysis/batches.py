@@ -9,8 +9,7 @@ import numpy as np
 
 from personfit.analysis.equating import with_pass_mark
 from personfit.analysis.result import Result
-from personfit.core import DataError, Finding, Fix, Latent, Runner, SettingsError
-from personfit.core.errors import listing
+from personfit.core import DataError, Finding, Fix, Latent, Runner, SettingsError, listing
 from personfit.core.names import select
 from personfit.engine.baseline import Baseline, StoredSample
 from personfit.fitting.new_items import FEWEST_FOR_A_NEW_ITEM, can_be_calibrated, with_new_items

@@ -10,9 +10,8 @@ import numpy as np
 import pandas as pd
 
 from personfit.analysis.flagging import Ground, flags_by_test
-from personfit.core import Chunk, Floats, Ints
+from personfit.core import Chunk, Floats, Ints, Spool
 from personfit.core.data.packed import CHUNK_ROWS
-from personfit.core.data.spool import Spool
 from personfit.engine.scorer import Columns
 from personfit.engine.statuses import STATUSES
 from personfit.engine.verdicts import Decided, Rule, TestTable

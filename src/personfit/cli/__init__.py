@@ -12,7 +12,7 @@ import typer
 from personfit.cli.commands import analyze, case, compare, run, simulate, study
 from personfit.cli.options import with_switches
 from personfit.cli.plugins import plugins
-from personfit.core.errors import PersonFitError
+from personfit.core import PersonFitError
 from personfit.options.settings import Analysis
 
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000

@@ -13,7 +13,7 @@ import attrs
 import typer
 
 from personfit.cli.wording import for_shell
-from personfit.core.errors import PersonFitError, SettingsError
+from personfit.core import PersonFitError, SettingsError
 from personfit.options.fields import Description
 from personfit.options.wording import worded, wording
 from personfit.registry import Component

@@ -5,7 +5,7 @@ import attrs
 import typer
 
 import personfit as pf
-from personfit.core.errors import PersonFitError
+from personfit.core import PersonFitError
 from personfit.registry import KINDS, Entry, registry
 from personfit.registry.manager import BUILT_IN
 

@@ -12,8 +12,7 @@ import pandas as pd
 from personfit.analysis.cases import row_of, rows_of
 from personfit.analysis.result import Result
 from personfit.api import execute
-from personfit.core import DataError, Finding, SettingsError, shown_p
-from personfit.core.errors import listing
+from personfit.core import DataError, Finding, SettingsError, listing, shown_p
 from personfit.core.tables import text
 from personfit.options.migrations import migrated
 from personfit.options.pipeline import came_from_python, load_pipeline, read_settings_file

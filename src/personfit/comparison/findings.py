@@ -7,8 +7,7 @@ import pandas as pd
 
 from personfit.comparison.dtf import FEWEST_ITEMS
 from personfit.comparison.mantel_haenszel import large_by_chance
-from personfit.core import Finding, Groups, q_values
-from personfit.core.errors import listing
+from personfit.core import Finding, Groups, listing, q_values
 
 MOST_ITEMS_FOR_DETECT = 250
 _ONE_DIMENSION, _SEVERAL_DIMENSIONS = 0.2, 0.4

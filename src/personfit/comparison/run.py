@@ -18,6 +18,7 @@ from personfit.comparison.mantel_haenszel import dif_table
 from personfit.comparison.methods import METHODS, Method
 from personfit.comparison.result import Compared
 from personfit.core import (
+    MISSING,
     Calibration,
     Codes,
     DataError,
@@ -25,12 +26,11 @@ from personfit.core import (
     Groups,
     ItemBank,
     Latent,
+    Runner,
     SettingsError,
+    listing,
+    track,
 )
-from personfit.core.arrays import MISSING
-from personfit.core.data.responses import Runner
-from personfit.core.errors import listing
-from personfit.core.progress import track
 from personfit.engine.run import Batch
 from personfit.fitting.calibration import CalibrationPlan, choose_model, in_groups
 from personfit.fitting.kind import answers_in_use, profile_of

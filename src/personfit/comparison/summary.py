@@ -6,7 +6,7 @@ from statistics import NormalDist
 import pandas as pd
 
 from personfit.comparison.data import ComparisonData
-from personfit.core.errors import listing
+from personfit.core import listing
 
 _WIDESPREAD = 0.2
 """With large DIF in this share of the common items, that is the main finding."""

@@ -16,13 +16,13 @@ from personfit.core import (
     Floats,
     Ints,
     ItemBank,
+    Latent,
     LayerModel,
     Objective,
     PackedRows,
     PairTest,
     solve,
 )
-from personfit.core.irt.bank import Latent
 
 
 def draws_what_it_fitted(model: LayerModel) -> None:

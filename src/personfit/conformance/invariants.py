@@ -23,8 +23,7 @@ from personfit.conformance.samples import (
     sample_bank,
     sample_codes,
 )
-from personfit.core import FitStatistic, ItemBank
-from personfit.core.statistic import refusal_of
+from personfit.core import FitStatistic, ItemBank, refusal_of
 from personfit.registry import registry
 
 _NAME = "plugin-under-test"

@@ -26,8 +26,8 @@ from personfit.core import (
     PackedRows,
     Request,
     Responses,
+    curves_for,
 )
-from personfit.core.irt.alternatives import curves_for
 from personfit.items.starting import starting_bank
 from personfit.registry import Component
 

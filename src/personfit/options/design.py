@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 import attrs
 from attrs.validators import deep_iterable, ge, gt, lt, min_len
 
-from personfit.core.errors import SettingsError
+from personfit.core import SettingsError
 from personfit.options.defaults import MAP, RASCH, RECOMMENDED
 from personfit.options.fields import under
 from personfit.options.settings import Fitting

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any
 
-from personfit.core.errors import SettingsError
+from personfit.core import SettingsError
 
 FORMAT_VERSION = 3
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import attrs
 
-from personfit.core.errors import SettingsError, suggestion
+from personfit.core import SettingsError, suggestion
 from personfit.options.design import SHIPPED, Design, Shaping
 from personfit.options.migrations import FORMAT_VERSION, migrated
 from personfit.options.pipeline import (

@@ -13,8 +13,7 @@ from uuid import uuid4
 import attrs
 import pandas as pd
 
-from personfit.core import SettingsError
-from personfit.core.progress import track
+from personfit.core import SettingsError, track
 from personfit.options.pipeline import Pipeline
 from personfit.options.settings import BASELINE, Output
 from personfit.output.folder import Writer, explaining_failures, holding, replace_files

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
-from personfit.core.data.responses import Runner
+from personfit.core import Runner
 from personfit.options.settings import Execution
 from personfit.parallel.cluster import Cluster
 from personfit.parallel.connection import connect, gathered, pickled, unpickled

@@ -10,8 +10,8 @@ from functools import cached_property, lru_cache, partial
 from itertools import chain, groupby, islice
 from typing import Any, TypeVar
 
-from personfit.core.data.responses import Runner
-from personfit.core.data.spool import Spool, bytes_held
+from personfit.core import Runner, Spool
+from personfit.core.data.spool import bytes_held
 from personfit.parallel.connection import gathered, pickled, unpickled
 from personfit.parallel.threads import one_blas_thread
 

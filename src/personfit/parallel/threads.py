@@ -11,8 +11,7 @@ from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
-from personfit.core.data.responses import Runner
-from personfit.core.data.spool import Spool
+from personfit.core import Runner, Spool
 
 T = TypeVar("T")
 

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from personfit.core.arrays import Floats
-from personfit.core.errors import DataError, listing
+from personfit.core import DataError, Floats, listing
 from personfit.core.tables import plain_name
 from personfit.reading import align
 from personfit.reading.dataset import Dataset

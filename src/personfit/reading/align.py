@@ -14,8 +14,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from personfit.core.arrays import Ints
-from personfit.core.errors import DataError, listing
+from personfit.core import DataError, Ints, listing
 from personfit.core.names import common_start, positions_in, shape
 from personfit.core.tables import plain_name
 from personfit.reading.cells import values_in

@@ -8,10 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from personfit.core.advice import Fix
-from personfit.core.arrays import Bools, Ints
-from personfit.core.errors import DataError, SettingsError, listing
-from personfit.core.hooks import Finding
+from personfit.core import Bools, DataError, Finding, Fix, Ints, SettingsError, listing
 from personfit.core.tables import Origin, has_header, ragged, text
 
 _MOST_NAMED = 50  # A note stays a few lines long.

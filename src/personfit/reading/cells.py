@@ -10,8 +10,7 @@ import attrs
 import numpy as np
 import pyarrow as pa
 
-from personfit.core.arrays import MISSING, Codes, Floats, Ints
-from personfit.core.errors import DataError, SettingsError
+from personfit.core import MISSING, Codes, DataError, Floats, Ints, SettingsError
 from personfit.core.tables import MOST_CATEGORIES, UNANSWERED, WRONG, token
 from personfit.options.source import Source
 from personfit.reading.recode import HIGHEST, NO_ANSWER, Recode, canonical, mark

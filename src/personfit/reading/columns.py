@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from personfit.core import DataError, Fix
-from personfit.core.errors import listing
+from personfit.core import DataError, Fix, listing
 from personfit.core.names import in_series, included_and_excluded, likely_items, select, shorthand
 from personfit.core.tables import MOST_CATEGORIES, Origin, check_width, token
 from personfit.options.source import Source

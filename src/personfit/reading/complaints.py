@@ -5,8 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from personfit.core import DataError, Fix
-from personfit.core.errors import listing
+from personfit.core import DataError, Fix, listing
 from personfit.core.names import in_series, setting_aside
 from personfit.core.tables import MOST_CATEGORIES, token
 from personfit.reading.cells import UNKNOWN, CellScorer

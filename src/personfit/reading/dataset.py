@@ -7,11 +7,8 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from personfit.core.arrays import Bools, Codes, Floats, Ints
-from personfit.core.data.packed import CHUNK_ROWS, Chunk, Layers
-from personfit.core.data.responses import Responses
-from personfit.core.data.spool import Spool
-from personfit.core.hooks import Finding
+from personfit.core import Bools, Chunk, Codes, Finding, Floats, Ints, Responses, Spool
+from personfit.core.data.packed import CHUNK_ROWS, Layers
 from personfit.core.names import positions_in
 from personfit.options.source import Source
 from personfit.reading.cells import CellScorer

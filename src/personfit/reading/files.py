@@ -10,7 +10,7 @@ import attrs
 import pandas as pd
 import pyarrow as pa
 
-from personfit.core.errors import DataError, PersonFitError
+from personfit.core import DataError, PersonFitError
 from personfit.core.tables import Origin, check_width, has_header, text
 from personfit.options.defaults import STRINGS
 from personfit.options.source import Source

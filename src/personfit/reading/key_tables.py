@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from personfit.core.errors import DataError, listing
+from personfit.core import DataError, listing
 from personfit.core.names import in_series
 from personfit.core.tables import plain_name
 from personfit.reading.exports import is_version

@@ -11,8 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from personfit.core import Bools, Chunk, DataError, Fix, Ints, Responses, SettingsError
-from personfit.core.errors import listing
+from personfit.core import Bools, Chunk, DataError, Fix, Ints, Responses, SettingsError, listing
 from personfit.core.names import in_series, likely_items, select
 from personfit.core.tables import UNANSWERED, check_width, text, token
 from personfit.reading.align import item_matches, locate

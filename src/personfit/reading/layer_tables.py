@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from personfit.core import Bools, Chunk, DataError, Fix, Floats, Ints
-from personfit.core.errors import listing
+from personfit.core import Bools, Chunk, DataError, Fix, Floats, Ints, listing
 from personfit.core.names import shape
 from personfit.core.tables import from_frame, has_header, text
 from personfit.options.defaults import TIME

@@ -7,8 +7,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from personfit.core import Chunk, DataError, SettingsError
-from personfit.core.data.packed import POSITION
+from personfit.core import POSITION, Chunk, DataError, SettingsError
 from personfit.core.names import select
 from personfit.options.defaults import INITIAL, TIME
 from personfit.options.source import Source

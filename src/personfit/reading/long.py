@@ -10,11 +10,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from personfit.core import DataError, Fix
-from personfit.core.arrays import MISSING, Codes, Floats, Ints
-from personfit.core.data.packed import CHUNK_ROWS, Cells, Chunk
-from personfit.core.data.responses import Responses
-from personfit.core.data.spool import Spool
+from personfit.core import MISSING, Chunk, Codes, DataError, Fix, Floats, Ints, Responses, Spool
+from personfit.core.data.packed import CHUNK_ROWS, Cells
 from personfit.core.names import positions_in, select
 from personfit.core.tables import check_width, text
 from personfit.options.defaults import OPTION

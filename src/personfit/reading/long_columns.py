@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from personfit.core import DataError, Fix, Ints
-from personfit.core.errors import listing
+from personfit.core import DataError, Fix, Ints, listing
 from personfit.core.names import in_series
 from personfit.core.tables import MOST_CATEGORIES, plain_name
 from personfit.options.source import Source

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from personfit.core.errors import DataError
+from personfit.core import DataError
 from personfit.core.tables import BLANKS
 
 

@@ -12,10 +12,8 @@ import attrs
 import pandas as pd
 import pyarrow as pa
 
-from personfit.core.data.packed import CHUNK_ROWS, Chunk
-from personfit.core.data.responses import Responses
-from personfit.core.errors import DataError
-from personfit.core.progress import track
+from personfit.core import Chunk, DataError, Responses, track
+from personfit.core.data.packed import CHUNK_ROWS
 from personfit.parallel.cluster import Cluster, RemoteSpool
 from personfit.reading.dataset import Dataset, Rows, chunks_of
 from personfit.reading.unchanged import require_unchanged

@@ -12,9 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from personfit.core import AnswerPatterns, Codes, DataError
-from personfit.core.arrays import MISSING
-from personfit.core.errors import listing, suggestion
+from personfit.core import MISSING, AnswerPatterns, Codes, DataError, listing, suggestion
 from personfit.core.tables import from_frame, text
 from personfit.reading.align import locate, named_id
 from personfit.reading.cells import UNKNOWN, CellScorer, values_in

@@ -7,7 +7,7 @@ from typing import Any
 
 import attrs
 
-from personfit.core.errors import SettingsError
+from personfit.core import SettingsError
 from personfit.core.names import wildcards
 from personfit.core.tables import BLANKS, folded, token
 

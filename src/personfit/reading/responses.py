@@ -11,13 +11,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from personfit.core.arrays import Ints
-from personfit.core.data.packed import BLOCK_CELLS, CHUNK_ROWS, POSITION
-from personfit.core.data.responses import Runner
-from personfit.core.errors import DataError, SettingsError, listing
-from personfit.core.hooks import Finding
+from personfit.core import POSITION, DataError, Finding, Ints, Runner, SettingsError, listing, track
+from personfit.core.data.packed import BLOCK_CELLS, CHUNK_ROWS
 from personfit.core.names import positions_in
-from personfit.core.progress import track
 from personfit.core.tables import Origin, check_width, from_frame, has_header
 from personfit.options.source import Source
 from personfit.parallel import Cluster

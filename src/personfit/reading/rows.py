@@ -9,8 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from personfit.core import Bools, DataError, Fix
-from personfit.core.errors import listing
+from personfit.core import Bools, DataError, Fix, listing
 from personfit.core.names import shape
 from personfit.core.tables import MOST_CATEGORIES, USUAL_MISSING_CODES, text, token
 from personfit.reading.batches import Batch, ReadLog, index_labels

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from personfit.core.errors import DataError
+from personfit.core import DataError
 from personfit.core.names import in_series, included_and_excluded, select
 from personfit.core.tables import MOST_CATEGORIES, plain_name, text
 from personfit.options.source import Source

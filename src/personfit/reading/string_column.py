@@ -3,7 +3,7 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from personfit.core.errors import DataError
+from personfit.core import DataError
 from personfit.core.tables import characters, text, without_header
 
 _MOST_COLUMNS = 6  # With more, the other columns are the items.

@@ -6,8 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 import attrs
 import numpy as np
 
-from personfit.core import Chunk, DataError, Fix, Floats, Ints, PackedRows, SettingsError
-from personfit.core.errors import listing
+from personfit.core import Chunk, DataError, Fix, Floats, Ints, PackedRows, SettingsError, listing
 from personfit.core.names import positions_in, select
 from personfit.options.defaults import TIME
 from personfit.options.source import Source

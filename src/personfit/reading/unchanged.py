@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
-from personfit.core.errors import DataError
+from personfit.core import DataError
 from personfit.reading.formats import companions
 
 LARGEST_BYTES = 16 * 2**30  # Beyond this, a folder of parts is the way.

@@ -12,8 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from personfit.core import DataError, Fix
-from personfit.core.arrays import MISSING, Bools, Codes, Ints
+from personfit.core import MISSING, Bools, Codes, DataError, Fix, Ints
 from personfit.core.names import included_and_excluded, likely_items
 from personfit.core.tables import UNANSWERED, Origin, has_header, text
 from personfit.options.defaults import OPTION

@@ -9,8 +9,7 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from personfit.core import Bools, Finding, Floats, StatisticTraits
-from personfit.core.errors import DataError
+from personfit.core import Bools, DataError, Finding, Floats, StatisticTraits
 from personfit.core.names import positions_in
 from personfit.options.design import Design
 from personfit.options.settings import Output

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from personfit.core import (
+    MISSING,
     AnswerPatterns,
     Bools,
     Calibration,
@@ -21,7 +22,6 @@ from personfit.core import (
     Responses,
     SettingsError,
 )
-from personfit.core.arrays import MISSING
 from personfit.core.progress import listening
 from personfit.engine.choices import Named, statistics_of
 from personfit.engine.fit import ItemModel, fit, thirds

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from personfit.core import DataError, Finding, Fix, Ints
-from personfit.core.errors import listing
+from personfit.core import DataError, Finding, Fix, Ints, listing
 from personfit.core.tables import BLANKS, UNANSWERED, folded
 from personfit.reading.dataset import Dataset
 from personfit.reading.groups import read_groups

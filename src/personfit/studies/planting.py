@@ -9,6 +9,8 @@ import pandas as pd
 
 from personfit.analysis.data import AnalysisData
 from personfit.core import (
+    MISSING,
+    POSITION,
     AberranceGenerator,
     AnswerPatterns,
     Bools,
@@ -19,8 +21,6 @@ from personfit.core import (
     ResponseArrays,
     SettingsError,
 )
-from personfit.core.arrays import MISSING
-from personfit.core.data.packed import POSITION
 from personfit.options.source import Source
 from personfit.registry import Component
 from personfit.simulation import plant

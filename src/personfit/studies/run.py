@@ -13,7 +13,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from personfit.core.progress import track
+from personfit.core import track
 from personfit.options.design import Design
 from personfit.options.pipeline import Pipeline, located
 from personfit.options.settings import Analysis, Execution
