@@ -6,7 +6,7 @@ from statistics import NormalDist
 import pandas as pd
 
 from personfit.comparison.data import ComparisonData
-from personfit.core.errors import listing
+from personfit.core import listing
 
 _WIDESPREAD = 0.2
 """With large DIF in this share of the common items, that is the main finding."""
@@ -75,10 +75,6 @@ def paragraphs(compared: ComparisonData) -> list[str]:
     parts = [_on_verdict(compared), _on_limits(compared)]
     parts.insert(0 if _dif_leads(compared) else 1, _on_dif(compared))
     return [text for part in parts if (text := " ".join(part))]
-
-
-def explanation(compared: ComparisonData) -> str:
-    return " ".join(paragraphs(compared))
 
 
 def _on_dif(compared: ComparisonData) -> Iterator[str]:

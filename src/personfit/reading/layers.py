@@ -7,8 +7,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from personfit.core import Chunk, DataError, SettingsError
-from personfit.core.data.packed import POSITION
+from personfit.core import POSITION, Chunk, DataError, SettingsError
 from personfit.core.names import select
 from personfit.options.defaults import INITIAL, TIME
 from personfit.options.source import Source
@@ -79,5 +78,5 @@ def _require_positions(chunk: Chunk, dataset: Dataset) -> None:
     for packed in chunk.packs:
         for row, cell in np.argwhere(~np.isfinite(packed.layers[POSITION]))[:1]:
             item = dataset.responses.names[packed.take(slice(row, row + 1)).columns[0, cell]]
-            person = dataset.label_at(chunk.start + packed.rows[row]).index[0]
+            person = dataset.labels_at([chunk.start + packed.rows[row]]).index[0]
             raise DataError(f"The answer of the id {str(person)!r} to {item!r} has no position.")

@@ -11,13 +11,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from personfit.core.arrays import Ints
-from personfit.core.data.packed import BLOCK_CELLS, CHUNK_ROWS, POSITION
-from personfit.core.data.responses import Runner
-from personfit.core.errors import DataError, SettingsError, listing
-from personfit.core.hooks import Finding
+from personfit.core import POSITION, DataError, Finding, Ints, Runner, SettingsError, listing, track
+from personfit.core.data.packed import BLOCK_CELLS, CHUNK_ROWS
 from personfit.core.names import positions_in
-from personfit.core.progress import track
 from personfit.core.tables import Origin, check_width, from_frame, has_header
 from personfit.options.source import Source
 from personfit.parallel import Cluster
@@ -96,10 +92,8 @@ def read_responses(
         skipped=log.skipped,
         persons=log.persons,
     )
-    origin, findings = (
-        given if frame is None else None,
-        (*log.findings(), *_repeated_ids(dataset, sitting)),
-    )
+    origin = given if frame is None else None
+    findings = (*log.findings(), *_repeated_ids(dataset, sitting))
     return attrs.evolve(dataset, origin=origin, input=table, findings=findings)
 
 
