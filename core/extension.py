@@ -25,6 +25,11 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+# On a fixed form, so many persons' omissions stand for all.
+_TRIAL_FORMS = 40
+# A fifth of the usual numbers still gives a share of 5% to within 1.4 points.
+_FEWER_TRIALS = 5
+
 
 class Outline(NamedTuple):
     """What is known of the data when a run is planned."""
@@ -113,6 +118,19 @@ class PreparedTest:
     """The same persons at the abilities that the test needs."""
     keep: Callable[[str, str, Any, Callable[[], Any]], Any]
     """As `null.kept`, but for the one statistic whose label comes first."""
+
+    def trial_persons(self, null: Null, count: int) -> Iterator[Block]:
+        """Simulated persons to try the test on. They are fewer where each needs its own draws."""
+        design = self.design
+        if self.cutoff.traits.per_person:
+            if not design.sparse:
+                design = design.thinned(_TRIAL_FORMS)
+            if (
+                len(null.context.scales) > 1
+                or design.counts.sum() < design.n_answering * design.n_items
+            ):
+                count //= _FEWER_TRIALS
+        return null.persons_like(design, count)
 
 
 class Verdicts(NamedTuple):

@@ -87,6 +87,8 @@ class CutoffTraits(Traits):
 
     simulates: bool = False
     """Whether it scores simulated persons, whose abilities it must be able to estimate."""
+    per_person: bool = False
+    """Whether it simulates anew for each person's items and totals."""
     gives_p_values: bool = True
     """Otherwise its test returns `Outcome(flag=...)`."""
     widens: bool = False

@@ -67,7 +67,7 @@ class LocalDependenceAdjustment(Extension):
                 np.array([each.p_value for each in prepared.test(block).values()])[
                     :, ~block.extreme
                 ]
-                for block in null.persons_like(prepared.design, _REFERENCE_PERSONS)
+                for block in prepared.trial_persons(null, _REFERENCE_PERSONS)
             ]
             return [np.sort(p_value[~np.isnan(p_value)]) for p_value in np.hstack(parts)]
 

@@ -43,6 +43,7 @@ class SimulatedCutoff:
         citation="Molenaar and Hoijtink (1990); Besag and Clifford (1991)",
         original=True,
         simulates=True,
+        per_person=True,
         widens=True,
         several_scales=True,
     )

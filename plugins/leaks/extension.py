@@ -68,7 +68,8 @@ class LeakSearch(Extension):
         leaks = [
             each
             for each in classes
-            if each.right and not (as_behaviours and each.defies_difficulty and each.against_ability)
+            if each.right
+            and not (as_behaviours and each.defies_difficulty and each.against_ability)
         ]
         known = tuple(KnownItems.of(each, persons) for each in leaks)
         if not run.context.in_sample:

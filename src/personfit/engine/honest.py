@@ -14,8 +14,6 @@ from personfit.engine.verdicts import TestTable, decide
 
 # They give a share of 5% to within 0.6 points.
 _PERSONS = 5000
-# On a fixed form, so many persons' omissions stand for all. Some cutoffs simulate for each set.
-_FORMS = 40
 _TELLING = 0.8
 """A half that is less narrow than this says little about the other tail."""
 _NOISE = 3.0
@@ -45,10 +43,11 @@ class HonestPersons(NamedTuple):
         if not simulated:
             return cls(np.zeros(0), np.zeros(0), np.zeros(0, bool))
         parts = tuple(BlockTest(each.statistics, each.test, each.block_for) for each in simulated)
-        scorer, design = attrs.evolve(scorer, statistics={}, tests=parts), simulated[0].design
+        scorer = attrs.evolve(scorer, statistics={}, tests=parts)
         # The cutoffs' own draws would flatter them.
         null = attrs.evolve(simulated[0].null, seed=scorer.context.seed + 2)
-        blocks = null.persons_like(design if design.sparse else design.thinned(_FORMS), _PERSONS)
+        dearest = max(simulated, key=lambda each: each.cutoff.traits.per_person)
+        blocks = dearest.trial_persons(null, _PERSONS)
         verdicts = decide(
             TestTable.joined(scorer.score_block(block)[1] for block in blocks), 0, "p"
         )
