@@ -60,6 +60,8 @@ TRUTH = {
 A_, MIRT = A[:, None], headed("a1,d,g,u", A, -A * B, C, 1)
 SUMS = (A_ * STEPS).cumsum(axis=1)
 ONE, GPCM = {"scaling": 1}, {"scaling": 1, "model": "gpcm"}
+ITEM_IRT = headed("item,alpha,beta", NAMES, A, B).reset_index(drop=True)
+IDEAL, CLL = headed("a1,d", A, -abs(B)), "complementary log-log"
 READ = {
     "mirt list": ("3pl", MIRT.add_prefix("items.").assign(means=0, F1=1), {}),
     "mirt in one row": ("3pl", in_one_row(MIRT), {}),
@@ -70,9 +72,11 @@ READ = {
     "mirt graded": ("grm", headed("a1,d#", A, -A_ * STEPS), {}),
     "mirt gpcm": ("gpcm", headed("a1,ak0,ak#,d0,d#", A, 0, K + 0 * TAU, 0, -SUMS), {}),
     "mirt rsm": ("rsm", headed("a1,b#,c", 1, SHARED, -B), {}),
-    "TAM xsi": ("rasch", headed("xsi,se.xsi", B, 0.21), {}),
-    "TAM step rows": ("pcm", step_rows(**{"xsi": STEPS, "se.xsi": 0.1 * K}), {}),
-    "TAM item_irt": ("2pl", headed("item,alpha,beta", NAMES, A, B).reset_index(drop=True), ONE),
+    "TAM xsi": ("rasch", headed("xsi,se.xsi", B, 0.21), {"model": "rasch"}),
+    "TAM step rows": ("pcm", step_rows(**{"xsi": STEPS, "se.xsi": 0.1 * K}), {"model": "pcm"}),
+    "TAM item_irt": ("2pl", ITEM_IRT, {**ONE, "model": "2pl"}),
+    "TAM item_irt with its model": ("2pl", ITEM_IRT.assign(model="2PL"), ONE),
+    "TAM item_irt with its guessing": ("3pl", ITEM_IRT.assign(guess=C), ONE),
     "TAM tau": ("gpcm", headed("alpha,beta,tau.Cat#", A, B, TAU), {}),
     "TAM item": ("gpcm", headed("M,xsi.item,AXsi_.Cat#,B.Cat#.Dim1", C, A * B, SUMS, A_ * K), {}),
     "ltm tpm": ("3pl", headed("Gussng,Dffclt,Dscrmn", C, B, A), {}),
@@ -119,6 +123,25 @@ REFUSED = {
     "a blank slope": (MIRT.assign(a1=[np.nan, *A[1:]]), {}, "blank for 'q1'"),
     "a blank step": (TRUTH["pcm"].assign(b1=[np.nan, *B[1:]]), {}, "'b1' is blank.*'q1'"),
     "mirt ideal points": (in_rows(MIRT).assign(**{"class": "ideal"}), {}, "class 'ideal'"),
+    "mirt ideal points by coef": (IDEAL, {}, "ideal point.*`g` of 0"),
+    "mirt ideal points in one row": (in_one_row(IDEAL), {}, "ideal point"),
+    "one ideal point item": (pd.concat([IDEAL[:1], MIRT[1:]]), {}, "'q1' look like.*ideal"),
+    "mirt CLL list": (headed("b,means,F1", B, 0, 1), {}, CLL),
+    "one CLL item": (pd.concat([table(b=B)[:1], MIRT[1:]]), {}, f"'q1'.*{CLL}"),
+    "mirt CLL in one row": (in_one_row(MIRT).assign(b=0.3), {}, "'b'.*special mirt item"),
+    "a first CLL item in one column": (
+        pd.concat([pd.DataFrame({"par": {"b": 0.3}}), in_one_row(MIRT).T]),
+        {},
+        "'b'.*special mirt item",
+    ),
+    "mirt 5PL": (MIRT.assign(logS=C), {}, "'logS'"),
+    "mirt 5PL list": (MIRT.assign(S=C).add_prefix("items.").assign(means=0, F1=1), {}, "items.S"),
+    "mirt 5PL in one column": (in_one_row(MIRT.assign(logS=C)).T, {}, "'q1.logS'.*special"),
+    "mirt ggum": (headed("a1,b1,t1", A, B, C), {}, "'t1'"),
+    "TAM xsi of any model": (headed("xsi,se.xsi", A * B, 0.21), {}, "`xsi`.*slopes"),
+    "TAM xsi of a 2PL": (headed("xsi,se.xsi", A * B, 0.21), {"model": "2pl"}, "`xsi`.*slopes"),
+    "TAM item_irt of any model": (ITEM_IRT, ONE, "`item_irt`.*guessing"),
+    "TAM item_irt of a 3PL": (ITEM_IRT, {**ONE, "model": "3pl"}, "`item_irt`.*guessing"),
     "ltm rasch intercepts": (headed("beta.i,beta", -B, 1.3), {}, "'beta.i'.*IRT.param"),
     "slipping": (headed("a,b,slip", A, B, C), ONE, "'slip'"),
     "an upper asymptote": (headed("a1,d,logit(g),logit(u)", A, B, -999, 2), {}, "`u`"),
@@ -161,6 +184,13 @@ def test_a_column_that_would_change_the_curves_is_never_ignored(data, case):
     with pytest.raises(pf.PersonFitError, match=message) as error:
         pf.analyze(data["pcm"].responses, items=given, **options, **QUICK)
     assert "`missing" not in str(error.value)
+
+
+def test_anchors_and_simulations_refuse_a_partial_table_too(data):
+    with pytest.raises(pf.PersonFitError, match="`item_irt`"):
+        pf.analyze(data["3pl"].responses, anchors=ITEM_IRT[:8], scaling=1, **QUICK)
+    with pytest.raises(pf.PersonFitError, match="`item_irt`"):
+        pf.simulate(5, ITEM_IRT, scaling=1)
 
 
 def test_items_with_different_numbers_of_steps():
@@ -347,7 +377,10 @@ def test_abilities_in_numbered_rows_or_in_two_columns(data, tmp_path):
 
 def test_the_shared_cases(shared):
     folder = shared / "cases" / "files"
-    stated = {"location-d-steps": ONE, "alpha-beta": ONE, "scale-column": {"scaling": 1.7}}
+    stated = {"location-d-steps": ONE, "scale-column": {"scaling": 1.7}}
+    # TAM's partial tables look alike for all models.
+    stated |= {"alpha-beta": {**ONE, "model": "2pl"}}
+    stated |= {"xsi": {"model": "rasch"}, "step-rows": {"model": "pcm"}}
     tables = [*folder.glob("*.items.csv"), *folder.glob("*.theta.csv")]
     assert len(tables) >= 10
     for path in tables:

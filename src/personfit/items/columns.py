@@ -34,8 +34,8 @@ _SYNONYMS = {
 }
 _DRESSED = "(?:irt|item|par|param|rasch)?(?:{})(?:par|param|parameter|est|estimate|value)?"
 _PARAMETER_LIKE = re.compile(
-    r"^(ak?|[b-dgu]|cat|z)\d+$|^(lower|upper)$|bcat\d|tau|step|thresh|delta|^(item)?loc|logit"
-    r"|asym|slope|guess|slip|intercept|offset|lambda|xsi|zeta|^beta"
+    r"^(ak?|[b-dgtu]|cat|z)\d+$|^(lower|upper|(log)?s)$|bcat\d|tau|step|thresh|delta|^(item)?loc"
+    r"|logit|asym|slope|guess|slip|intercept|offset|lambda|xsi|zeta|^beta"
 )
 _NORMAL_OGIVE = 1.7
 
@@ -84,7 +84,7 @@ class Columns:
             name
             for name in self.table.columns
             if not re.fullmatch(r"[abcu]|b[1-9]\d*", name)
-            and _PARAMETER_LIKE.search(plain_name(name))
+            and _PARAMETER_LIKE.search(_plain(name))
             and not is_error_column(self.header(name))
             and (loose_numbers(self.table[name]).fillna(0) % 1 != 0).any()
         ]

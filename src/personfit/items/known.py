@@ -14,7 +14,7 @@ from personfit.core import DataError, Finding, Fix, ItemBank, Latent
 from personfit.core.errors import listing
 from personfit.core.irt.parameters import OTHER_COLUMNS
 from personfit.core.names import select, shorthand
-from personfit.items.reading import in_our_notation, is_partial, item_rows
+from personfit.items.reading import in_our_notation, item_rows
 from personfit.items.table import SCALE_COLUMN, stated_latent, to_bank
 from personfit.options.settings import Analysis, Modelling
 from personfit.reading import align
@@ -43,7 +43,7 @@ def match_items(
 ) -> tuple[Dataset, KnownItems]:
     """The parameters of the data's items. Items without names take those of the parameters."""
     with naming_file(settings.items):
-        names, partial = dataset.responses.names, is_partial(table)
+        names = dataset.responses.names
         table, faults = _parameters(table, dataset, settings)
         table = _indexed_by(table, names, least=1)
         by_name, findings = _by_name(table, names)
@@ -72,12 +72,6 @@ def match_items(
         if blank := tuple(name for name in table.index if name not in bank.names):
             message = f"Left out of the model, as they have no parameters: {listing(blank, 20)}."
             findings.append(Finding("warning", message, blank, exclude=True))
-        if partial:
-            message = (
-                "TAM's tables `xsi` and `item_irt` lack the guessing, and some slopes. If this is "
-                "one of them, and its model had those, export the table `item` instead."
-            )
-            findings.append(Finding("warning", message))
         scales = table[SCALE_COLUMN].dropna().map(str).to_dict() if SCALE_COLUMN in table else {}
         return dataset, KnownItems(
             bank=bank,

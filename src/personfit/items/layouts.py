@@ -8,6 +8,7 @@ import pandas as pd
 from personfit.core.errors import DataError, listing
 from personfit.core.tables import BLANKS, plain_name
 from personfit.items.columns import Columns
+from personfit.items.notations import other_curves
 from personfit.reading.numbers import loose_numbers, numbers
 
 _NAME_COLUMNS = (
@@ -37,18 +38,23 @@ def with_parameters_in_columns(table: pd.DataFrame) -> pd.DataFrame:
             if others := sorted(
                 {kind for kind in classes if plain_name(kind) not in _MIRT_CLASSES}
             ):
-                raise DataError(
-                    f"These are mirt items of the class {listing(others)}, whose curves no "
-                    "built-in model has. Fit another item type, or leave out `items`."
-                )
+                raise other_curves(f"These are mirt items of the class {listing(others)}")
             return _spread(list(zip(items, names, values, strict=True)))
     if "par" in plain[:2]:
         labels = table.iloc[:, 0] if plain[0] != "par" else table.index
         headers, table = list(map(str, labels)), table.iloc[:, [plain.index("par")]].T
     matches = [_ITEM_AND_PARAMETER.fullmatch(name) for name in headers]
+    if "GroupPars.MEAN_1" in headers:
+        unknown = (name for name, match in zip(headers, matches, strict=True) if not match)
+        # A first column may hold the rows' names. An item's only parameter, b, has no prefix.
+        if strange := [name for name in unknown if name == "b" or "." in name]:
+            raise other_curves(f"{listing(strange, 3)} must be of a special mirt item type")
     if len(table) and all(matches[1:]) and len({match[1] for match in matches if match}) > 2:
         # Any further rows are standard errors or confidence limits.
         return _spread([(m[1], m[2], table.iloc[0, i]) for i, m in enumerate(matches) if m])
+    # R gives the prefix only to a matrix with several columns.
+    if plain[-3:-1] == ["b", "means"]:
+        raise other_curves("In mirt, `b` without a slope is a complementary log-log item")
     if "means" in plain[:-1] and any(name.startswith("items.") for name in headers):
         index = plain.index("means")
         return table.set_axis([*headers[:index], *_GROUP.values(), *headers[index + 2 :]], axis=1)

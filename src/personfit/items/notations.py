@@ -7,7 +7,7 @@ is refused.
 import numpy as np
 import pandas as pd
 
-from personfit.core.errors import DataError
+from personfit.core.errors import DataError, listing
 from personfit.items.columns import Columns
 
 GRADED, ADJACENT = "graded", "adjacent"
@@ -28,6 +28,8 @@ def rewrite(columns: Columns) -> bool:
         columns.table[FORM] = GRADED
     elif columns.has_header("catgr1|taucat1"):
         columns.table[FORM] = ADJACENT
+    if from_mirt:
+        _require_logistic(columns)
     _from_tam(columns)
     _one_slope(columns)
     _from_intercepts(columns, from_mirt)
@@ -56,6 +58,31 @@ def _nominal(columns: Columns, *names: str) -> DataError:
         f"The items have several slopes ({columns.quoted(*names)}), as in a nominal or a "
         "multidimensional model. The built-in models have one: name a plugin's `model`."
     )
+
+
+def other_curves(cause: str, otherwise: str = "") -> DataError:
+    return DataError(
+        f"{cause}, whose curves no built-in model has. Fit another item type, or calibrate the "
+        f"items here. {otherwise}".strip()
+    )
+
+
+def _require_logistic(columns: Columns) -> None:
+    """Two of mirt's other item types show only in the parameters that they lack."""
+    items, slope, d = columns.table.index, columns.get("a1"), columns.get("d")
+    if (bare := columns.get("b").notna() & slope.isna() & columns.get("a").isna()).any():
+        raise other_curves(
+            f"With `b` and no slope, {listing(items[bare], 3)} are mirt's complementary log-log "
+            "items",
+            "If they are Rasch items, give them the slope 1.",
+        )
+    guessing = pd.concat([columns.get(name) for name in ("g", "c", "logit_c")], axis=1)
+    if (bare := d.notna() & guessing.isna().all(axis=1)).any() and (d[bare] <= 0).all():
+        raise other_curves(
+            f"With no `g` and no `d` above 0, {listing(items[bare], 3)} look like mirt's ideal "
+            "point items",
+            "If they are logistic, give them a `g` of 0.",
+        )
 
 
 def _from_tam(columns: Columns) -> None:
@@ -167,7 +194,7 @@ def _from_shared_steps(columns: Columns, from_mirt: bool) -> None:
     if not (from_mirt and shared and rising):
         raise DataError(
             f"The column {columns.quoted('c')} is not 0 for rating items, which have no guessing. "
-            f"If it shifts the steps, leave it out. {_OWN_NOTATION}"
+            f"If it shifts the steps, as in mirt's grsm, work it into them. {_OWN_NOTATION}"
         )
     _set_steps(columns, steps.sub(shift, axis=0))
     columns.table["c"] = columns.get("c").mask(rating)

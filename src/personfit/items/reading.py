@@ -33,12 +33,6 @@ def item_rows(given: Any) -> pd.DataFrame:
     return with_parameters_in_columns(_as_frame(given))
 
 
-def is_partial(rows: pd.DataFrame) -> bool:
-    """Whether it is TAM's `xsi` or `item_irt`, which leave out the parameters of some models."""
-    headers = set(map(plain_name, rows.columns))
-    return "xsi" in headers or {"", "item", "alpha", "beta"} <= headers
-
-
 def read_item_table(given: Any, scaling: float | None, model: Any) -> pd.DataFrame:
     return in_our_notation(item_rows(given), scaling, model)
 
@@ -66,6 +60,7 @@ def in_our_notation(rows: pd.DataFrame, scaling: float | None, model: Any) -> pd
     difficulties = [name for name in ("b", *columns.numbered("b")) if name in columns]
     if not difficulties and aside.columns.empty:
         raise DataError(f"There is no column of difficulties, `b`, among {listing(table.columns)}.")
+    _require_whole(columns, model)
     stated = _scaling(columns, logistic, scaling)
     if difficulties and stated.isna().all() and (columns.get("a").fillna(1) == 1).all():
         require_logits(pd.concat(map(columns.get, difficulties), axis=1).mean(axis=1), rescaled)
@@ -129,6 +124,28 @@ def _plugin_columns(table: pd.DataFrame, model: Any) -> list[str]:
                 column for parameter in declared for column in parameter.columns(table.shape[1] + 1)
             ]
     return list(dict.fromkeys(columns))
+
+
+def _require_whole(columns: Columns, model: Any) -> None:
+    """Two of TAM's tables look alike for all models, so the user must name one that they hold."""
+    if columns.has_header("xsi"):
+        name, lost, holds = "xsi", "slopes and guessing", "rasch or pcm"
+    elif all(map(columns.has_header, ("item", "alpha", "beta"))) and "c" not in columns:
+        name, lost, holds = "item_irt", "guessing and nominal slopes", "rasch, 2pl, pcm or gpcm"
+    else:
+        return
+    lacking = {"probability"} if "a" in columns else {"probability", "slope"}
+    labels = _text(columns.table, "model").unique()
+    named = [label and _model_name(label) for label in labels] if is_auto(model) else [model]
+    if not all(named) or any(
+        parameter.kind in lacking
+        for each in named
+        for parameter in resolve_models(each).binary[1].traits.parameters
+    ):
+        raise DataError(
+            f"These are the columns of TAM's table `{name}`, which leaves out any {lost}. Export "
+            f"its table `item` instead. Or, if the model was {holds}, say which with `model`."
+        )
 
 
 def _scaling(columns: Columns, logistic: bool, asked: float | None) -> "pd.Series[float]":
