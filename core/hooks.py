@@ -53,10 +53,12 @@ class Evidence:
     """Whether the codes only name categories, so that none is higher than another."""
     patterns: AnswerPatterns | None = None
     """Outside answers that the user suspects some persons of following."""
+    new: frozenset[str] = frozenset()
+    """Items that a baseline lacked, whose parameters were estimated from this batch."""
 
     def are_known(self, items: Sequence[str]) -> Bools:
         """For each of these items, whether its parameters are given."""
-        return np.array([self.supplied or item in self.anchors for item in items])
+        return np.array([i not in self.new if self.supplied else i in self.anchors for i in items])
 
 
 @attrs.frozen

@@ -146,6 +146,7 @@ def recode(
         groupings=_groupings(columns, dataset) if isinstance(settings, Analysis) else {},
         unordered=dataset.unordered,
         patterns=None if outside is None else read_patterns(outside, dataset),
+        new=known.new if known else frozenset(),
     )
     with naming_file(dataset.origin):
         findings = [*dataset.findings, *(known.findings if known else ())]

@@ -36,6 +36,8 @@ class KnownItems:
     scale_of: dict[str, str]
     """By item; empty where the table names no scales."""
     findings: tuple[Finding, ...]
+    new: frozenset[str] = frozenset()
+    """Those of the bank's items that were calibrated on these very responses."""
 
 
 def match_items(
