@@ -53,6 +53,18 @@ def test_new_items_are_calibrated_on_the_baselines_scale(data, runs):
     assert "New items, calibrated on the baseline's scale: 'item51'" in batch.summary()
 
 
+def test_only_the_baselines_items_can_drift(runs):
+    drift = runs[1].item_analysis["drift"]
+    assert set(drift.dropna().index) == set(OLD) & set(NEW)
+
+
+def test_a_new_item_is_checked_like_any_that_is_calibrated(data, runs):
+    batch = read(data, slice(1000, 1400), NEW)
+    batch["item51"] = np.random.default_rng(0).choice(list("ABCD"), 400)
+    result = pf.analyze(batch, baseline=runs[0], key=data.key, times="t_*")
+    assert "Unrelated to the rest of the test: 'item51'" in result.summary()
+
+
 def test_its_baseline_serves_both_forms(data, runs):
     year, batch, folder = runs
     given = {"key": data.key, "times": "t_*", "baseline": folder / "batch"}

@@ -111,6 +111,8 @@ def _drifted(shifts: dict[str, float], unit: float, noun: str, evidence: Evidenc
     )
     more = f" and {len(items) - _MOST_NAMED:,} more" if len(items) > _MOST_NAMED else ""
     advice = "give the others as `anchors`" if evidence.supplied else "take it out of `anchors`"
+    if evidence.from_baseline:
+        advice += ", from the baseline's items.csv, in place of `baseline`"
     return Finding(
         "warning",
         f"These {noun} have drifted on the ability scale: {named}{more}. They keep their "

@@ -59,4 +59,5 @@ def with_new_items(
         known,
         bank=joined_banks([bank, added], [*bank.names, *added.names]),
         answers=known.answers | {name: answers[name] for name in added.names},
+        new=frozenset(added.names),
     )
