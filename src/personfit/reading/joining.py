@@ -29,11 +29,14 @@ def named_parts(given: Any, noun: str) -> dict[str, Any] | None:
 
 
 def all_items(datasets: Mapping[str, Dataset]) -> list[list[str]]:
-    """Each part's items. Letter case does not tell an item from an earlier part's."""
+    return _respelt([each.responses.names for each in datasets.values()])
+
+
+def _respelt(lists: Sequence[Sequence[str]]) -> list[list[str]]:
+    """Each part's names. Letter case does not tell a column from an earlier part's."""
     spelling: dict[str, str] = {}
     parts = []
-    for each in datasets.values():
-        own = each.responses.names
+    for own in lists:
         earlier = {key: name for key, name in spelling.items() if name not in own}
         parts.append([earlier.get(name.casefold(), name) for name in own])
         spelling |= {name.casefold(): name for name in parts[-1]}
@@ -58,14 +61,15 @@ def joined(
     layers: Sequence[str] = (),
 ) -> Dataset:
     """The parts' persons, one after another. An item that a part lacks is unanswered there."""
-    carried = list(dict.fromkeys(name for each in datasets.values() for name in each.labels[0]))
+    headers = _respelt([list(map(str, each.labels[0].columns)) for each in datasets.values()])
+    carried = list(dict.fromkeys(name for own in headers for name in own))
     places = {
         name: positions_in(items, each.responses.names, "item") for name, each in datasets.items()
     }
     made, marks = _pooled_marks(items, datasets, places)
 
     def batches() -> Iterator[Rows]:
-        for name, each in datasets.items():
+        for (name, each), header in zip(datasets.items(), headers, strict=True):
             columns = places[name]
             responses = _ranked_among(each, [marks.get(item) for item in columns])
             for labels, chunk in zip(each.labels, responses.chunks, strict=True):
@@ -77,7 +81,9 @@ def joined(
                     known = values.get(layer, np.float16(np.nan))
                     matrices[layer] = np.full(shape, np.nan, known.dtype)
                     matrices[layer][cells] = known
-                yield Rows(labels.reindex(columns=carried), codes, matrices)
+                yield Rows(
+                    labels.set_axis(header, axis=1).reindex(columns=carried), codes, matrices
+                )
 
     findings = [
         attrs.evolve(found, message=f"{name}: {found.message}")
