@@ -109,6 +109,48 @@ def test_one_command_cleans_an_export_with_further_header_rows(tmp_path):
     assert cleaned == [header, *further, *kept]
 
 
+def test_one_command_cleans_several_exports(raw, tmp_path):
+    """The second has the same ids, and its columns in another order and letter case."""
+    header, *rows = csv.reader(EXPORT.read_text().splitlines())
+    further = [[f"About {name}" for name in header], [f'{{"ImportId":"{n}"}}' for n in header]]
+    may, june = rows[:250], [[str(number), *row[1:]] for number, row in enumerate(rows[250:], 1)]
+    turned = [[row[0], *row[:0:-1]] for row in ([*map(str.upper, header)], *further, *june)]
+    for name, lines in {"may": [header, *further, *may], "june": turned}.items():
+        with (tmp_path / f"{name}.csv").open("w", newline="") as file:
+            csv.writer(file).writerows(lines)
+    options = "--attention-checks", "pick_four=4", "--duration", "seconds", "--no-report"
+    options += "--exclude", "duration < 200", "--clean", "--out", tmp_path / "out"
+    done = personfit("analyze", tmp_path / "may.csv", tmp_path / "june.csv", *options)
+    assert done.returncode == 0, done.stderr
+    both = [*(["may", *row] for row in may), *(["june", *row] for row in june)]
+    kept = [row for row, quick in zip(both, raw["seconds"] < 200, strict=True) if not quick]
+    assert 300 < len(kept) < 590
+    cleaned = list(csv.reader((tmp_path / "out" / "cleaned.csv").read_text().splitlines()))
+    assert cleaned == [["sitting", *header], *(["may", *row] for row in further), *kept]
+
+
+def test_several_tables_come_back_as_one(raw, result):
+    rule = {"baseline": result, "exclude": "duration < 200", **BESIDE}
+    waves = {"one": raw[:40], "two": raw[20:90].drop(columns="calm2")}
+    expected = pd.concat(waves, names=["sitting"]).swaplevel().query("seconds >= 200")
+    pd.testing.assert_frame_equal(pf.analyze(waves, **rule).cleaned(), expected)
+    dated = [raw[:40].assign(wave=1), raw[20:90].assign(wave=2)]
+    cleaned = pf.analyze(dated, sitting="wave", **rule).cleaned()
+    pd.testing.assert_frame_equal(cleaned, pd.concat(dated).query("seconds >= 200"))
+
+
+def test_several_long_tables_lose_all_rows_of_the_excluded(exam):
+    long = exam.responses[:60].rename_axis(index="id", columns="item").stack().rename("resp")
+    long = long.reset_index().sample(frac=0.8, random_state=0)
+    early = long["id"].isin(exam.responses.index[:25])
+    least = int(long["id"].value_counts().median())
+    options = {"items": exam.items, "primary": "lz_star", "exclude": f"answered < {least}"}
+    cleaned = pf.analyze([long[early], long[~early]], **options).cleaned()
+    both = pd.concat([long[early], long[~early]])
+    expected = both[both.groupby("id")["resp"].transform("size") >= least]
+    assert cleaned.to_numpy().tolist() == expected.to_numpy().tolist()
+
+
 def predicted_from(answers, means, scales):
     """For a table of answers: each item's mean, moved by the person's other items of its scale."""
     predicted = {}

@@ -28,7 +28,7 @@ def with_pass_mark(
     mark, standard = baseline.settings.cut_score, {*baseline.sample.form}
     assert mark is not None
     responses, findings, stored = dataset.responses, [], baseline.sample
-    is_long = dataset.input is not None and dataset.input.persons is not None
+    is_long = {table.persons is not None for table in dataset.inputs} == {True}
     if not standard:  # The mark is for any choice among its items, as in an adaptive test.
         standard = {*stored.columns} - {*stored.dropped}
         if {*present} == standard or (is_long and {*present} < standard):

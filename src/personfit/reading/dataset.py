@@ -52,6 +52,9 @@ class InputTable(NamedTuple):
     """The positions of the rows that are no persons."""
     persons: Ints | None
     """In a long table: the person of each other row."""
+    n_persons: int
+    sitting: str | None = None
+    """Its name, where it is one of several tables and each is a sitting."""
 
 
 class Equating(NamedTuple):
@@ -88,7 +91,8 @@ class Dataset:
     """Whether the codes only name the categories in `options`."""
     scorer: CellScorer | None = None
     """What scored the cells, for further tables that are laid out like these."""
-    input: InputTable | None = None
+    inputs: tuple[InputTable, ...] = ()
+    """In the order of their persons."""
     equating: Equating | None = None
     names_as_read: tuple[str, ...] = ()
     """Where the items have been renamed: the names by which `scorer` knows them."""

@@ -146,7 +146,7 @@ def _parts(frame: pd.DataFrame, dataset: Dataset) -> tuple[list[str], pa.Table, 
     if len(parts) > 1 and all(map(str.isdigit, parts[0])):  # Such as the rows of a larger table.
         del parts[0]
     labels = _names(parts or [[""] * len(frame)])
-    header = dataset.input.header if dataset.input else ()
+    header = {name for table in dataset.inputs for name in table.header}
     for index in spare:
         # A column of remarks does no harm, but one of answers is a misspelt item's.
         answered = any(len(v) <= _LONGEST_OPTION or v in answers for v in values_in(table[index]))

@@ -95,12 +95,13 @@ def read_responses(
         headed=headed and has_header(first.table),
         skipped=log.skipped,
         persons=log.persons,
+        n_persons=dataset.responses.n_persons,
     )
     origin, findings = (
         given if frame is None else None,
         (*log.findings(), *_repeated_ids(dataset, sitting)),
     )
-    return attrs.evolve(dataset, origin=origin, input=table, findings=findings)
+    return attrs.evolve(dataset, origin=origin, inputs=(table,), findings=findings)
 
 
 def _parts(source: Source, runner: Runner | None) -> Parts | None:

@@ -94,6 +94,11 @@ def read_sittings(
         options=dict(options),
         unordered=first.unordered,
         scorer=scorer,
+        inputs=tuple(
+            table._replace(sitting=name if named else None)
+            for name, each in datasets.items()
+            for table in each.inputs
+        ),
     )
 
 
