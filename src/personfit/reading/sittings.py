@@ -12,6 +12,7 @@ import pandas as pd
 from personfit.core import POSITION, Chunk, DataError, Finding, SettingsError, listing
 from personfit.options.defaults import SITTING
 from personfit.options.source import FOR_EACH_FILE, Source
+from personfit.reading.align import counts_rows, named_id
 from personfit.reading.dataset import Dataset
 from personfit.reading.files import is_path
 from personfit.reading.joining import all_items, interleaved, joined, named_parts
@@ -103,8 +104,13 @@ def read_sittings(
 
 
 def _labelled(dataset: Dataset, name: str, named: bool) -> Dataset:
+    (table,) = dataset.inputs
+    # R and pandas write the rows' numbers as a first column with no header.
+    unnamed = not table.header[0] and named_id(table.header, table.source.id_column) is None
+    numbered = dataset.numbered or (unnamed and counts_rows(dataset.ids()))
+
     def labelled(labels: pd.DataFrame) -> pd.DataFrame:
-        if dataset.numbered:  # The first rows of two files are not one person.
+        if numbered:  # The first rows of two files are not one person.
             labels = labels.set_axis(pd.Index([f"{name}/{row}" for row in labels.index], name="id"))
         if not named:
             return labels
