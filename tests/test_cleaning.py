@@ -139,6 +139,14 @@ def test_several_tables_come_back_as_one(raw, result):
     pd.testing.assert_frame_equal(cleaned, pd.concat(dated).query("seconds >= 200"))
 
 
+def test_a_file_and_a_table_keep_their_ids(raw, result, tmp_path):
+    raw[:40].to_csv(tmp_path / "first.csv")
+    both = pf.analyze(
+        [tmp_path / "first.csv", raw[40:90]], baseline=result, exclude="none", **BESIDE
+    )
+    pd.testing.assert_frame_equal(both.cleaned().astype(int).set_index("id"), raw[:90])
+
+
 def test_several_long_tables_lose_all_rows_of_the_excluded(exam):
     long = exam.responses[:60].rename_axis(index="id", columns="item").stack().rename("resp")
     long = long.reset_index().sample(frac=0.8, random_state=0)

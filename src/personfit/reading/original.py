@@ -30,6 +30,8 @@ def original_rows(dataset: Dataset, without: Iterable[int] = ()) -> pd.DataFrame
         left_out = left_out - origin.n_persons
     if len(frames) == 1:
         return frames[0]
+    if len({(*frame.index.names, _has_labels(frame)) for frame in frames}) > 1:
+        frames = list(map(_without_labels, frames))  # A file has its ids among its columns.
     stacked = _stacked(frames)
     if inputs[0].sitting is None or SITTING in [*stacked.columns, *stacked.index.names]:
         return stacked if _has_labels(stacked) else stacked.reset_index(drop=True)
@@ -75,12 +77,13 @@ def _has_labels(frame: pd.DataFrame) -> bool:
     return any(frame.index.names) or frame.index.dtype.kind != "i"
 
 
+def _without_labels(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.reset_index(allow_duplicates=True) if _has_labels(frame) else frame
+
+
 def write_original_rows(dataset: Dataset, without: Iterable[int], path: Path) -> None:
     """As a CSV file in UTF-8, with any titles above the header. No cell runs as a formula."""
-    frame = original_rows(dataset, without)
-    if _has_labels(frame):
-        frame = frame.reset_index(allow_duplicates=True)
-    table = from_frame(frame)
+    table = from_frame(_without_labels(original_rows(dataset, without)))
     first = dataset.inputs[0]
     above = [*first.titles, *([table.column_names] if first.headed else [])]
     columns = [
