@@ -173,3 +173,19 @@ def test_what_is_not_carried_over_is_named():
     assert lost in pf.analyze(responses[300:], baseline=year).summary()
     again = pf.analyze(responses[300:], baseline=year, answer_sources=responses[:1])
     assert lost not in again.summary() and "source_match" in again.primary
+
+
+def test_a_baseline_of_a_binary_model_takes_an_item_with_part_marks(tmp_path):
+    rng = np.random.default_rng(0)
+    theta, steps = rng.normal(size=(900, 1)), np.array([-0.6, 0.8])
+    right = rng.random((900, 20)) < expit(theta - np.linspace(-1.5, 1.5, 20))
+    scores = pd.DataFrame(1 * right, columns=NAMES[:20])
+    logits = np.cumsum(theta - [0, *steps], axis=1)
+    essay = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
+    year = pf.analyze(scores[:400], **QUICK | {"model": "rasch"})
+    new = scores.assign(essay=essay / 2)[400:]
+    batch = pf.analyze(new, baseline=year, out=tmp_path, report=False)
+    assert batch.items.at["essay", "model"] == "pcm"
+    assert_allclose(batch.items.loc["essay", ["b1", "b2"]].astype(float), steps, atol=0.3)
+    later = pf.analyze(new[:3], baseline=tmp_path)
+    assert_allclose(later.persons["theta"], batch.persons["theta"][:3], atol=1e-6)

@@ -11,7 +11,8 @@ from personfit.fitting.joining import joined_banks
 from personfit.fitting.recoding import recode
 from personfit.items.known import KnownItems
 from personfit.items.table import to_table
-from personfit.options.defaults import MARGINAL
+from personfit.options.defaults import MARGINAL, PARTIAL_CREDIT
+from personfit.options.models import candidates
 from personfit.options.settings import Analysis
 from personfit.reading.dataset import Dataset
 
@@ -48,6 +49,12 @@ def with_new_items(
         model="auto",
     )
     recoded = recode(dataset, anchored).run_by(runner)
+    models = candidates(settings.model)[0]
+    if models.ordered is None and (recoded.responses.n_categories > 2).any():
+        # A batch cannot name another model than its baseline's, which had only 0/1 items.
+        equal, sloped = PARTIAL_CREDIT
+        added_model = equal if models.binary[1].traits.rasch_family else sloped
+        settings = attrs.evolve(settings, model=[*models.components, added_model])
     # A conditional or joint calibrator cannot hold anchors.
     plan = CalibrationPlan.of(settings)
     if plan.calibrator.traits.rasch_only:
