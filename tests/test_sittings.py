@@ -127,6 +127,41 @@ def test_the_order_of_sittings(labels, reversed_):
     assert persons["gain"].notna().tolist() == [reversed_] * 5 + [not reversed_] * 5
 
 
+@pytest.mark.parametrize(
+    ("labels", "warned"),
+    [
+        (("april", "june", "may"), True),
+        (("exam-feb-2026", "exam-jan-2026"), True),
+        (("week10", "week2"), True),
+        (("april", "may", "june"), False),
+        (("november", "december", "january"), False),
+        (("exam-dec-2025", "exam-jan-2026"), False),
+        (("autumn", "spring"), False),
+    ],
+    ids=str,
+)
+def test_an_order_that_is_only_the_alphabets_is_named(labels, warned):
+    part = answers(np.random.default_rng(0), np.zeros(5))
+    result = pf.analyze(dict.fromkeys(labels, part), primary="gain", **KNOWN)
+    assert ("order of the alphabet" in result.summary()) == warned
+
+
+def test_a_retaker_is_found_under_another_spelling_of_the_id():
+    rng = np.random.default_rng(0)
+    first = answers(rng, np.zeros(5), ["007", "c7", "30", "ab", "AB"])
+    second = answers(rng, np.zeros(5), ["7", "C7", "30.0", "AB", "3"])
+    persons = pf.analyze([first, second], primary="gain", **KNOWN).persons[5:]
+    assert_allclose(persons["previous_score"], [*first.sum(axis=1).iloc[[0, 1, 2, 4]], np.nan])
+
+
+@pytest.mark.parametrize(("header", "retakers"), [(None, 0), ("id", 8)])
+def test_row_numbers_in_files_make_nobody_a_retaker(tmp_path, header, retakers):
+    rng, files = np.random.default_rng(0), [tmp_path / "may.csv", tmp_path / "june.csv"]
+    for path in files:
+        answers(rng, np.zeros(8), range(1, 9)).rename_axis(header).to_csv(path)
+    assert pf.analyze(files, primary="gain", **KNOWN).persons["gain"].count() == retakers
+
+
 def test_doubtful_sittings_are_named():
     part = answers(np.random.default_rng(0), np.zeros(6))
 

@@ -1,5 +1,6 @@
 """The sittings in their order, from a column of dates or of labels."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -15,6 +16,10 @@ _DATE_FORMATS = (
 )
 # Where candidates sit on any day, a day has too few of them for a trend.
 _MOST_DATES = 24
+_MONTHS = (
+    *("jan(uary)?", "feb(ruary)?", "mar(ch)?", "apr(il)?", "may", "june?", "july?", "aug(ust)?"),
+    *("sep(t|tember)?", "oct(ober)?", "nov(ember)?", "dec(ember)?"),
+)
 
 
 class Sittings(NamedTuple):
@@ -86,3 +91,22 @@ def _doubts(numbers: Ints, names: list[str], answering: Bools, guessed: bool) ->
             "If it is wrong, so are the gains and trends. Sort the rows, or give dates or numbers.",
             urgent=True,
         )
+    elif guessed and _only_alphabetical(names):
+        yield Finding(
+            "warning",
+            f"The sittings are taken in the order of the alphabet: {listing(names, 12)}. If that "
+            "is wrong, so are the gains and trends. List the files, or sort the rows, by time.",
+            urgent=True,
+        )
+
+
+def _only_alphabetical(names: list[str]) -> bool:
+    """Whether they are sorted as a shell sorts files, against the months or numbers in them."""
+    spelt = plain = [name.casefold() for name in names]
+    for number, month in enumerate(_MONTHS, 1):
+        plain = [re.sub(rf"(?<![a-z]){month}(?![a-z])", f"#{number}#", name) for name in plain]
+    if len({re.sub(r"\d+", "0", name) for name in plain}) > 1:
+        return False
+    numbers = (map(int, re.findall(r"\d+", name)) for name in plain)
+    times = [sorted(own, key=lambda number: number < 1000) for own in numbers]  # The year first.
+    return spelt == sorted(spelt) and times != sorted(times)

@@ -28,6 +28,7 @@ from personfit.plugins.sittings.usual_gain import Retakes, UsualGain
 
 # The reader's names for persons without an id, which say nothing of who they are.
 _NO_ID = r"|nan|None|<NA>|row \d+"
+_WHOLE_NUMBER = r"^0*(\d+)(?:\.0*)?$"
 
 
 class Retakers(NamedTuple):
@@ -127,6 +128,7 @@ def _retakers(run: Run, column: str) -> Retakers:
     long_enough = run.each(_n_answers) >= run.min_items
     rows = np.flatnonzero((sittings.numbers >= 0) & long_enough & ~ids.str.fullmatch(_NO_ID))
     taken = pd.DataFrame({"id": ids[rows], "sitting": sittings.numbers[rows]}, rows)
+    taken["id"] = _alike(taken)
     # Two rows with one id in one sitting may be two persons, so neither is compared.
     taken = taken.drop_duplicates(keep=False).sort_values(["id", "sitting"])
     again = np.flatnonzero(taken["id"].duplicated())
@@ -141,6 +143,14 @@ def _retakers(run: Run, column: str) -> Retakers:
     return Retakers(
         sittings, later, earlier, Retakes(before, after, error_before, error_after), unit
     )
+
+
+def _alike(taken: pd.DataFrame) -> "pd.Series[str]":
+    """007 and 7.0 are 7, and C7 is c7, unless one sitting has both and so shows two persons."""
+    plain = taken["id"].str.strip().str.lower().str.replace(_WHOLE_NUMBER, r"\1", regex=True)
+    spellings = taken.assign(plain=plain).drop_duplicates()
+    apart = spellings["plain"][spellings.duplicated(["sitting", "plain"])]
+    return taken["id"].where(plain.isin(apart), plain)
 
 
 def _n_answers(block: Block) -> Floats:

@@ -82,8 +82,10 @@ class Trends(Extension):
             findings=[*sittings.findings, *findings],
             summary={"Sittings": line},
             notices=findings,
-            methods=f"Sites and items were tested for a change over {len(periods.names):,} "
-            f"sittings, which named {len(views.named(table)):,} of them.",
+            methods=f"{'Sites and items' if columns else 'Items'} were tested for a change over "
+            f"{len(periods.names):,} sittings, which named {len(views.named(table)):,} of them."
+            if len(periods.names) > 1
+            else "",
         )
 
     def sections(self, results: Results) -> Iterator[Section]:

@@ -104,7 +104,9 @@ class AnswerSources(Extension):
             closest[np.isnan(p_value)] = MISSING
             flagged = closest[results.flagging[tests[0]]]
             table["flagged"] = np.bincount(flagged, minlength=len(table))
-            line += f". {len(flagged):,} are flagged for the match"
+            line += (
+                f". {len(flagged):,} {'is' if len(flagged) == 1 else 'are'} flagged for the match"
+            )
         return Contribution(
             columns={
                 "closest_source": pd.Categorical.from_codes(closest, table.index.rename(None))
