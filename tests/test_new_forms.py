@@ -53,6 +53,18 @@ def test_new_items_are_calibrated_on_the_baselines_scale(data, runs):
     assert "New items, calibrated on the baseline's scale: 'item51'" in batch.summary()
 
 
+def test_only_the_baselines_items_can_drift(runs):
+    drift = runs[1].item_analysis["drift"]
+    assert set(drift.dropna().index) == set(OLD) & set(NEW)
+
+
+def test_a_new_item_is_checked_like_any_that_is_calibrated(data, runs):
+    batch = read(data, slice(1000, 1400), NEW)
+    batch["item51"] = np.random.default_rng(0).choice(list("ABCD"), 400)
+    result = pf.analyze(batch, baseline=runs[0], key=data.key, times="t_*")
+    assert "Unrelated to the rest of the test: 'item51'" in result.summary()
+
+
 def test_its_baseline_serves_both_forms(data, runs):
     year, batch, folder = runs
     given = {"key": data.key, "times": "t_*", "baseline": folder / "batch"}
@@ -161,3 +173,19 @@ def test_what_is_not_carried_over_is_named():
     assert lost in pf.analyze(responses[300:], baseline=year).summary()
     again = pf.analyze(responses[300:], baseline=year, answer_sources=responses[:1])
     assert lost not in again.summary() and "source_match" in again.primary
+
+
+def test_a_baseline_of_a_binary_model_takes_an_item_with_part_marks(tmp_path):
+    rng = np.random.default_rng(0)
+    theta, steps = rng.normal(size=(900, 1)), np.array([-0.6, 0.8])
+    right = rng.random((900, 20)) < expit(theta - np.linspace(-1.5, 1.5, 20))
+    scores = pd.DataFrame(1 * right, columns=NAMES[:20])
+    logits = np.cumsum(theta - [0, *steps], axis=1)
+    essay = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
+    year = pf.analyze(scores[:400], **QUICK | {"model": "rasch"})
+    new = scores.assign(essay=essay / 2)[400:]
+    batch = pf.analyze(new, baseline=year, out=tmp_path, report=False)
+    assert batch.items.at["essay", "model"] == "pcm"
+    assert_allclose(batch.items.loc["essay", ["b1", "b2"]].astype(float), steps, atol=0.3)
+    later = pf.analyze(new[:3], baseline=tmp_path)
+    assert_allclose(later.persons["theta"], batch.persons["theta"][:3], atol=1e-6)
