@@ -55,6 +55,8 @@ class Evidence:
     """Outside answers that the user suspects some persons of following."""
     new: frozenset[str] = frozenset()
     """Items that a baseline lacked, whose parameters were estimated from this batch."""
+    slopes_unstated: bool = False
+    """Whether the table of parameters would look the same if its model had slopes."""
 
     def are_known(self, items: Sequence[str]) -> Bools:
         """For each of these items, whether its parameters are given."""

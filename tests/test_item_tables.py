@@ -72,9 +72,10 @@ READ = {
     "mirt graded": ("grm", headed("a1,d#", A, -A_ * STEPS), {}),
     "mirt gpcm": ("gpcm", headed("a1,ak0,ak#,d0,d#", A, 0, K + 0 * TAU, 0, -SUMS), {}),
     "mirt rsm": ("rsm", headed("a1,b#,c", 1, SHARED, -B), {}),
-    "TAM xsi": ("rasch", headed("xsi,se.xsi", B, 0.21), {"model": "rasch"}),
-    "TAM step rows": ("pcm", step_rows(**{"xsi": STEPS, "se.xsi": 0.1 * K}), {"model": "pcm"}),
-    "TAM item_irt": ("2pl", ITEM_IRT, {**ONE, "model": "2pl"}),
+    "TAM xsi": ("rasch", headed("xsi,se.xsi", B, 0.21), {}),
+    "TAM xsi with its model": ("rasch", headed("xsi,se.xsi", B, 0.21), {"model": "rasch"}),
+    "TAM step rows": ("pcm", step_rows(**{"xsi": STEPS, "se.xsi": 0.1 * K}), {}),
+    "TAM item_irt": ("2pl", ITEM_IRT, ONE),
     "TAM item_irt with its model": ("2pl", ITEM_IRT.assign(model="2PL"), ONE),
     "TAM item_irt with its guessing": ("3pl", ITEM_IRT.assign(guess=C), ONE),
     "TAM tau": ("gpcm", headed("alpha,beta,tau.Cat#", A, B, TAU), {}),
@@ -138,9 +139,12 @@ REFUSED = {
     "mirt 5PL list": (MIRT.assign(S=C).add_prefix("items.").assign(means=0, F1=1), {}, "items.S"),
     "mirt 5PL in one column": (in_one_row(MIRT.assign(logS=C)).T, {}, "'q1.logS'.*special"),
     "mirt ggum": (headed("a1,b1,t1", A, B, C), {}, "'t1'"),
-    "TAM xsi of any model": (headed("xsi,se.xsi", A * B, 0.21), {}, "`xsi`.*slopes"),
     "TAM xsi of a 2PL": (headed("xsi,se.xsi", A * B, 0.21), {"model": "2pl"}, "`xsi`.*slopes"),
-    "TAM item_irt of any model": (ITEM_IRT, ONE, "`item_irt`.*guessing"),
+    "TAM item_irt of ratings": (
+        headed("item,alpha,beta,tau.Cat#", NAMES, A, B, TAU),
+        ONE,
+        "nominal",
+    ),
     "TAM item_irt of a 3PL": (ITEM_IRT, {**ONE, "model": "3pl"}, "`item_irt`.*guessing"),
     "ltm rasch intercepts": (headed("beta.i,beta", -B, 1.3), {}, "'beta.i'.*IRT.param"),
     "slipping": (headed("a,b,slip", A, B, C), ONE, "'slip'"),
@@ -186,11 +190,16 @@ def test_a_column_that_would_change_the_curves_is_never_ignored(data, case):
     assert "`missing" not in str(error.value)
 
 
-def test_anchors_and_simulations_refuse_a_partial_table_too(data):
-    with pytest.raises(pf.PersonFitError, match="`item_irt`"):
-        pf.analyze(data["3pl"].responses, anchors=ITEM_IRT[:8], scaling=1, **QUICK)
-    with pytest.raises(pf.PersonFitError, match="`item_irt`"):
-        pf.simulate(5, ITEM_IRT, scaling=1)
+def test_a_partial_table_is_doubted_as_anchors_too(data):
+    result = pf.analyze(data["2pl"].responses, anchors=ITEM_IRT[:8], scaling=1, **QUICK)
+    assert "TAM's table `item_irt`" in result.summary()
+
+
+def test_a_table_that_hides_slopes_stops_where_the_responses_show_them():
+    truth = TRUTH["2pl"].assign(a=np.resize([0.5, 1.8], 12))
+    responses, xsi = pf.simulate(600, truth, scaling=1, seed=1).responses, headed("xsi", B)
+    with pytest.raises(pf.PersonFitError, match="leaves out any slopes"):
+        pf.analyze(responses, items=xsi, **QUICK)
 
 
 def test_items_with_different_numbers_of_steps():
@@ -377,10 +386,7 @@ def test_abilities_in_numbered_rows_or_in_two_columns(data, tmp_path):
 
 def test_the_shared_cases(shared):
     folder = shared / "cases" / "files"
-    stated = {"location-d-steps": ONE, "scale-column": {"scaling": 1.7}}
-    # TAM's partial tables look alike for all models.
-    stated |= {"alpha-beta": {**ONE, "model": "2pl"}}
-    stated |= {"xsi": {"model": "rasch"}, "step-rows": {"model": "pcm"}}
+    stated = {"location-d-steps": ONE, "alpha-beta": ONE, "scale-column": {"scaling": 1.7}}
     tables = [*folder.glob("*.items.csv"), *folder.glob("*.theta.csv")]
     assert len(tables) >= 10
     for path in tables:

@@ -103,7 +103,7 @@ def test_the_fixes_for_an_export_end_at_its_twin(shared, monkeypatch, case):
 @pytest.mark.parametrize(
     ("name", "items", "message"),
     [
-        ("T25.csv", "tamg-3PL-T_irt.items.csv", "leaves out any guessing"),
+        ("T25.csv", "tamg-3PL-T_irt.items.csv", "no lower asymptote"),
         ("B.csv", "tam-2PL-B_xsi.items.csv", "leaves out any slopes"),
         ("P.csv", "tam-2PLnom-P_irt.items.csv", "nominal slopes"),
         ("B.csv", "ltm-raschF-B_coef.items.csv", "IRT.param"),

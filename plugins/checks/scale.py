@@ -41,6 +41,10 @@ _NO_GUESSING = (
     "lower asymptote, so far too many would be flagged. Add the column `c`: TAM has it in its "
     "table `item`"
 )
+_NO_SLOPES = (
+    "The items differ in slope, and TAM's table `xsi` leaves out any slopes. Export its table "
+    f"`item` instead. Or, if the model had none, give {Fix(model='rasch+pcm')}"
+)
 _OVERRIDE = f"To use the parameters as they are, give {Fix(check_scale=False)}."
 
 
@@ -64,6 +68,8 @@ def personfit_check_fit(
         misfit = "The item parameters do not fit these responses."
         if _lacks_guessing(persons):
             yield Finding("error", f"{misfit} {_NO_GUESSING}. {_OVERRIDE}")
+        elif evidence.slopes_unstated and _slopes_differ(persons):
+            yield Finding("error", f"{misfit} {_NO_SLOPES}.", fix=Fix(model="rasch+pcm"))
         elif _has_other_curves(persons):
             cause = "Most items follow other curves. Check that the table and `model` are theirs"
             yield Finding("error", f"{misfit} {cause}. {_OVERRIDE}")
@@ -164,6 +170,11 @@ def _lacks_guessing(persons: _Persons) -> bool:
         return False
     mixture = _mixture_loglik([as_stated, rival, *aberrant], _LEAST_SHARE)
     return bool(mixture - rival.sum() < _DECISIVE / 2)
+
+
+def _slopes_differ(persons: _Persons) -> bool:
+    free, fixed = (persons.item_gains(persons.curves(), slopes)[1] for slopes in (True, False))
+    return bool((free - fixed).sum() > 2 * _DECISIVE)
 
 
 def _has_other_curves(persons: _Persons) -> bool:

@@ -147,6 +147,7 @@ def recode(
         unordered=dataset.unordered,
         patterns=None if outside is None else read_patterns(outside, dataset),
         new=known.new if known else frozenset(),
+        slopes_unstated=bool(known and known.slopes_unstated),
     )
     with naming_file(dataset.origin):
         findings = [*dataset.findings, *(known.findings if known else ())]

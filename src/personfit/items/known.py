@@ -14,8 +14,10 @@ from personfit.core import DataError, Finding, Fix, ItemBank, Latent
 from personfit.core.errors import listing
 from personfit.core.irt.parameters import OTHER_COLUMNS
 from personfit.core.names import select, shorthand
-from personfit.items.reading import in_our_notation, item_rows
+from personfit.core.tables import plain_name
+from personfit.items.reading import in_our_notation, item_rows, partial_table
 from personfit.items.table import SCALE_COLUMN, stated_latent, to_bank
+from personfit.options.models import is_auto
 from personfit.options.settings import Analysis, Modelling
 from personfit.reading import align
 from personfit.reading.dataset import Dataset
@@ -38,6 +40,8 @@ class KnownItems:
     findings: tuple[Finding, ...]
     new: frozenset[str] = frozenset()
     """Those of the bank's items that were calibrated on these very responses."""
+    slopes_unstated: bool = False
+    """Whether the table would look the same if its model had slopes."""
 
 
 def match_items(
@@ -45,7 +49,7 @@ def match_items(
 ) -> tuple[Dataset, KnownItems]:
     """The parameters of the data's items. Items without names take those of the parameters."""
     with naming_file(settings.items):
-        names = dataset.responses.names
+        names, partial = dataset.responses.names, _unvouched(table, settings)
         table, faults = _parameters(table, dataset, settings)
         table = _indexed_by(table, names, least=1)
         by_name, findings = _by_name(table, names)
@@ -81,6 +85,7 @@ def match_items(
             answers=_answers(table, bank),
             scale_of={str(item): scale for item, scale in scales.items() if scale},
             findings=(*findings, *faults, *_unread_columns(table, bank)),
+            slopes_unstated=partial == "xsi",
         )
 
 
@@ -131,14 +136,28 @@ def _parameters(
 
     The whole table comes first, as more rows show its notation and its scale more surely.
     """
+    doubts = []
+    if name := _unvouched(rows, settings):
+        message = (
+            f"If this is TAM's table `{name}`, it leaves out any guessing, and some slopes. If its "
+            "model had those, export the table `item` instead. If not, name it with `model`."
+        )
+        doubts.append(Finding("warning", message))
     try:
-        return in_our_notation(rows.copy(), settings.scaling, settings.model), []
+        return in_our_notation(rows.copy(), settings.scaling, settings.model), doubts
     except DataError as error:
         tested = _rows_about(rows, _undropped(dataset.responses.names, settings))
         if not dataset.named or len(tested) in (0, len(rows)):
             raise
         message = f"Only this test's rows of the parameters were read. Among the others: {error}"
-    return in_our_notation(tested, settings.scaling, settings.model), [Finding("warning", message)]
+    doubts.append(Finding("warning", message))
+    return in_our_notation(tested, settings.scaling, settings.model), doubts
+
+
+def _unvouched(rows: pd.DataFrame, settings: Modelling) -> str | None:
+    """The name of a partial table whose model nobody has stated."""
+    stated = not is_auto(settings.model) or "model" in map(plain_name, rows.columns)
+    return None if stated else partial_table(rows)
 
 
 def _rows_about(rows: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:

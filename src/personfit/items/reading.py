@@ -26,6 +26,11 @@ _MODEL_NAMES = {
     "pcm": "pc|partialcredit(model)?|rsm",
 }
 _USUAL_COLUMNS = ({"a", "b", "c", "u"}, {"a", "b1"})
+_PARTIAL = {
+    "xsi": ("slopes and guessing", "rasch or pcm"),
+    "item_irt": ("guessing and nominal slopes", "rasch, 2pl, pcm or gpcm"),
+}
+"""For each of TAM's partial tables: what it leaves out, and the models that it holds whole."""
 
 
 def item_rows(given: Any) -> pd.DataFrame:
@@ -42,6 +47,7 @@ def in_our_notation(rows: pd.DataFrame, scaling: float | None, model: Any) -> pd
 
     The index has the items' names, or is a RangeIndex. `scaling` is blank where it is unknown.
     """
+    partial = partial_table(rows)
     table, rescaled = from_winsteps(rows)
     declared = _plugin_columns(table, model)
     columns = under_our_names(table, declared)
@@ -60,7 +66,8 @@ def in_our_notation(rows: pd.DataFrame, scaling: float | None, model: Any) -> pd
     difficulties = [name for name in ("b", *columns.numbered("b")) if name in columns]
     if not difficulties and aside.columns.empty:
         raise DataError(f"There is no column of difficulties, `b`, among {listing(table.columns)}.")
-    _require_whole(columns, model)
+    if partial:
+        _require_whole(partial, columns, model)
     stated = _scaling(columns, logistic, scaling)
     if difficulties and stated.isna().all() and (columns.get("a").fillna(1) == 1).all():
         require_logits(pd.concat(map(columns.get, difficulties), axis=1).mean(axis=1), rescaled)
@@ -126,22 +133,23 @@ def _plugin_columns(table: pd.DataFrame, model: Any) -> list[str]:
     return list(dict.fromkeys(columns))
 
 
-def _require_whole(columns: Columns, model: Any) -> None:
-    """Two of TAM's tables look alike for all models, so the user must name one that they hold."""
-    if columns.has_header("xsi"):
-        name, lost, holds = "xsi", "slopes and guessing", "rasch or pcm"
-    elif all(map(columns.has_header, ("item", "alpha", "beta"))) and "c" not in columns:
-        name, lost, holds = "item_irt", "guessing and nominal slopes", "rasch, 2pl, pcm or gpcm"
-    else:
-        return
+def partial_table(rows: pd.DataFrame) -> str | None:
+    """The name of one of two tables of TAM that look alike for all models."""
+    headers = set(map(plain_name, [*rows.columns, *rows.index.names]))
+    if "xsi" in headers:
+        return "xsi"
+    guessing = headers & {"c", "g", "guess", "guessing"}
+    return "item_irt" if {"item", "alpha", "beta"} <= headers and not guessing else None
+
+
+def _require_whole(name: str, columns: Columns, model: Any) -> None:
+    """A partial table must hold the model that is named. Nothing would show nominal slopes."""
     lacking = {"probability"} if "a" in columns else {"probability", "slope"}
     labels = _text(columns.table, "model").unique()
-    named = [label and _model_name(label) for label in labels] if is_auto(model) else [model]
-    if not all(named) or any(
-        parameter.kind in lacking
-        for each in named
-        for parameter in resolve_models(each).binary[1].traits.parameters
-    ):
+    named = [_model_name(label) for label in labels if label] if is_auto(model) else [model]
+    kinds = {p.kind for each in named for p in resolve_models(each).binary[1].traits.parameters}
+    if kinds & lacking or (not named and name == "item_irt" and columns.numbered("b")):
+        lost, holds = _PARTIAL[name]
         raise DataError(
             f"These are the columns of TAM's table `{name}`, which leaves out any {lost}. Export "
             f"its table `item` instead. Or, if the model was {holds}, say which with `model`."
