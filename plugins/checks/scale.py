@@ -69,7 +69,7 @@ def personfit_check_fit(
         if _lacks_guessing(persons):
             yield Finding("error", f"{misfit} {_NO_GUESSING}. {_OVERRIDE}")
         elif evidence.slopes_unstated and _slopes_differ(persons):
-            yield Finding("error", f"{misfit} {_NO_SLOPES}.", fix=Fix(model="rasch+pcm"))
+            yield Finding("error", f"{misfit} {_NO_SLOPES}.")
         elif _has_other_curves(persons):
             cause = "Most items follow other curves. Check that the table and `model` are theirs"
             yield Finding("error", f"{misfit} {cause}. {_OVERRIDE}")
@@ -173,8 +173,9 @@ def _lacks_guessing(persons: _Persons) -> bool:
 
 
 def _slopes_differ(persons: _Persons) -> bool:
+    """By three SDs of what refitting the slopes gains by chance."""
     free, fixed = (persons.item_gains(persons.curves(), slopes)[1] for slopes in (True, False))
-    return bool((free - fixed).sum() > 2 * _DECISIVE)
+    return bool((free - fixed).sum() > 3 * np.sqrt(len(free) / 2))
 
 
 def _has_other_curves(persons: _Persons) -> bool:
