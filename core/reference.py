@@ -5,7 +5,6 @@ from typing import NamedTuple, Self
 
 import attrs
 import numpy as np
-from numpy.typing import NDArray
 
 from personfit.core.arrays import TINY, Floats, Ints
 from personfit.core.cache import cached
@@ -89,7 +88,7 @@ class ReferenceDistribution:
         place = np.interp(level, self.spans.ravel(), np.arange(len(self.tails)).repeat(2))
         lower = np.nan_to_num(place).astype(int)
         upper = np.minimum(lower + 1, len(self.tails) - 1)
-        below, above = (self._joined.p_values(band, observed) for band in (lower, upper))
+        below, above = self._joined.p_values(np.array([lower, upper]), observed)
         p_value: Floats = below + np.nan_to_num(place - lower) * (above - below)
         return p_value
 
@@ -99,35 +98,38 @@ class ReferenceDistribution:
 
 
 class _JoinedTails(NamedTuple):
-    """All bands in one array, so that a small block needs one search and no loop over them."""
+    """All bands in one table, so that a block needs one search and no loop over them."""
 
-    keys: NDArray[np.complex128]
-    """The band and the value, since complex numbers sort by their real part first."""
+    values: Floats
+    """Those of all bands, in ascending order."""
+    places: Ints
+    """(bands, values + 1): where `probabilities` has each band's tail from each value on."""
     probabilities: Floats
     last: Floats
     decay: Floats
 
     @classmethod
     def of(cls, tails: Sequence[Tail]) -> Self:
-        # Each band ends in a key for whatever lies beyond all its values.
-        values = [np.append(tail.values[tail.values < np.inf], np.inf) for tail in tails]
-        bands = np.arange(len(tails)).repeat(list(map(len, values)))
-        pairs = list(zip(tails, values, strict=True))
+        finite = [tail.values[tail.values < np.inf] for tail in tails]
+        sizes, values = np.array(list(map(len, finite))), np.concatenate(finite)
+        order = np.argsort(values, kind="stable")
+        passed = np.zeros((len(tails), len(values) + 1), np.int32)
+        passed[np.arange(len(tails)).repeat(sizes)[order], np.arange(len(values)) + 1] = 1
+        passed[:, 0] = np.cumsum(sizes + 1) - (sizes + 1)
+        pairs = zip(tails, sizes, strict=True)
         return cls(
-            _keys(bands, np.concatenate(values)),
-            np.concatenate([tail.probabilities[: len(own)] for tail, own in pairs]),
-            np.array([own[-2:][0] for own in values]),
+            values[order],
+            np.cumsum(passed, axis=1, out=passed),
+            np.concatenate([tail.probabilities[: size + 1] for tail, size in pairs]),
+            np.array([own[-1] if len(own) else np.inf for own in finite]),
             np.array([tail.decay for tail in tails]),
         )
 
     def p_values(self, bands: Ints, observed: Floats) -> Floats:
-        known = np.nan_to_num(observed, posinf=_FAR, neginf=-_FAR)
-        places = np.searchsorted(self.keys, _keys(bands, known - _TIES * (1 + np.abs(known))))
+        known = np.clip(observed, -_FAR, _FAR)
+        below = np.searchsorted(self.values, known - _TIES * (1 + np.abs(known)))
+        places = self.places.take(bands * self.places.shape[1] + below)
+        # This is blank where the observed value is.
         beyond = self.decay[bands] * np.maximum(known - self.last[bands], 0)
-        return np.where(np.isnan(observed), np.nan, self.probabilities[places] * np.exp(-beyond))
-
-
-def _keys(bands: Ints, values: Floats) -> NDArray[np.complex128]:
-    keys = bands.astype(complex)
-    keys.imag = values
-    return keys
+        p_values: Floats = self.probabilities[places] * np.exp(-beyond)
+        return p_values

@@ -97,6 +97,29 @@ def test_guttman_indices_for_ratings_span_the_possible_patterns():
     assert_allclose(ours["u3"], (most["w"] - frame["w"]) / (most["w"] - least["w"]), atol=1e-9)
 
 
+@pytest.mark.parametrize("sizes", [(4, 4, 4, 4, 4), (2, 4, 3, 2, 4, 3)])
+def test_guttman_limits_hold_with_omissions_and_mixed_formats(sizes):
+    rng = np.random.default_rng(3)
+    x = np.column_stack([rng.choice(k, 400, p=rng.dirichlet([4] * k)) for k in sizes])
+    given = pd.DataFrame(x).mask(rng.random(x.shape) < 0.2).add_prefix("q")
+    quick = {"primary": "none", "kind": "exam", "keep": "*", "min_items": 1}
+    ours = pf.analyze(given, statistics=["u3", "g_star"], **quick).persons
+    steps = [(item, step) for item, size in enumerate(sizes) for step in range(1, size)]
+    p = np.array([given.iloc[:, item].dropna().ge(step).mean() for item, step in steps])
+    item, step = np.transpose(steps)
+    assert len(set(p)) == len(p)
+    for row, own in enumerate(given.to_numpy()[:80]):
+        choices = [[-1] if np.isnan(a) else range(k) for a, k in zip(own, sizes, strict=True)]
+        own = np.nan_to_num(own, nan=-1)
+        alike = np.array([own, *(each for each in product(*choices) if sum(each) == own.sum())])
+        passed, failed = alike[:, item] >= step, (alike[:, item] < step) & (own[item] >= 0)
+        w = passed @ np.log(p / (1 - p))
+        g = (failed[:, :, None] & passed[:, None] & (p[:, None] > p)).sum(axis=(1, 2))
+        if np.ptp(w):
+            assert ours["u3"].iloc[row] == pytest.approx((w.max() - w[0]) / np.ptp(w))
+            assert ours["g_star"].iloc[row] == pytest.approx(g[0] / g.max())
+
+
 def test_forms_for_ratings_reduce_to_those_for_0_1_items():
     data = pf.simulate(80, 12, model="2pl", seed=7)
     extra = pd.DataFrame(

@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 
 from personfit.core.arrays import TINY, Bools, Codes, Floats, Ints, categories_at, in_each_row
+from personfit.core.cache import cached
 from personfit.core.data.indicators import Indicators
 from personfit.core.data.packed import POSITION, PackedRows
 from personfit.core.errors import SettingsError
@@ -18,6 +19,8 @@ from personfit.core.irt.response_model import Scales
 
 # Persons × variants × nodes. Fewer would fit the CPU cache, but leave threads waiting.
 _STRIP_CELLS, _FEWEST_ROWS = 1_000_000, 256
+# For complete answers, for those with omissions, and for the odd person with a form of their own.
+_TABLES_KEPT = 4
 _LEAST_CHANCE = 1e-9
 _WIDER = 1.5
 # With fewer answers than this share, a person had a booklet, or did not reach the end.
@@ -83,7 +86,7 @@ class Likelihoods:
             own[:] = np.rint(np.log(table.clip(_LEAST_CHANCE, 1)) / step) * step
         logs *= np.reshape(counted, (-1, 1))
         self._logs, self._whole = logs, [v.during == (0, 1) for v in self.variants]
-        self._last_table: tuple[object, Floats] | None = None
+        self._tables: dict[object, Floats] = {}
 
     def strips(self, packed: PackedRows) -> Iterator[Floats]:
         """(variants, nodes, persons) for one strip of persons after another, as logarithms."""
@@ -116,15 +119,16 @@ class Likelihoods:
     def _table(self, answers: Indicators, order: Ints) -> Floats:
         """Where all met the items in one order, a stretch is a set of items."""
         key = order.astype(int).tobytes(), None if answers.form is None else answers.form.tobytes()
-        last = self._last_table
-        if last is None or last[0] != key:
-            tables = []
+        if (table := self._tables.get(key)) is None:
+            parts = []
             for logs, variant in zip(self._logs, self.variants, strict=True):
                 inside = np.zeros((len(self.items.bank), 1), bool)
                 inside[order[_stretch(variant, len(order))]] = True
-                tables.append(answers.flattened(np.where(inside, logs, self._logs[0])))
-            self._last_table = last = key, np.hstack(tables)
-        return last[1]
+                parts.append(answers.flattened(np.where(inside, logs, self._logs[0])))
+            if len(self._tables) >= _TABLES_KEPT:
+                self._tables.clear()
+            self._tables[key] = table = np.hstack(parts)
+        return table
 
     def scaled(self, *packs: PackedRows) -> tuple[Floats, Floats]:
         """The likelihoods over each person's largest, and the logarithm of that."""
@@ -233,7 +237,7 @@ class BayesFactor(NamedTuple):
     """The posterior mean under the model."""
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, slots=False)
 class Alternatives:
     """Behaviours as one weighted mixture, to set against the model."""
 
@@ -262,7 +266,7 @@ class Alternatives:
         labels = tuple(behaviour.traits.label for behaviour in behaviours)
         return cls(labels, likelihoods, np.pad(weights, ((1, 0), (0, 0))))
 
-    @property
+    @cached
     def log_prior(self) -> Floats:
         return wide_log_prior(self.likelihoods.items)
 

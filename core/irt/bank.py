@@ -1,6 +1,7 @@
 """The items of a test with their models and parameters, and the ability distribution."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from itertools import islice
 from typing import Any, TypeAlias, TypeVar
 
@@ -33,9 +34,15 @@ class Latent:
 
     def log_weights(self, nodes: Floats) -> Floats:
         """Normalised quadrature weights on ascending nodes."""
-        density = self.log_density(nodes) + np.log(np.gradient(nodes))
+        density = self.log_density(nodes) + _log_widths(nodes.astype(float).tobytes())
         weights: Floats = density - np.logaddexp.reduce(density)
         return weights
+
+
+@lru_cache(maxsize=64)
+def _log_widths(nodes: bytes) -> Floats:
+    """EM asks for the same nodes' weights hundreds of times."""
+    return np.log(np.gradient(np.frombuffer(nodes)))
 
 
 @attrs.frozen(eq=False)

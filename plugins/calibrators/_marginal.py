@@ -106,6 +106,7 @@ def _expected_counts(
     loglik, counts, mass = 0.0, np.zeros(table.shape), np.zeros(log_weights.shape)
     counted = chunk.per_row(lambda packed: np.ones(1), 0) * (1 if weights is None else weights)
     groups = np.zeros(chunk.n_rows, int) if chunk.groups is None or len(mass) == 1 else chunk.groups
+    members = groups[:, None] == np.arange(len(mass))
     strips = Indicators.strips(chunk, table.shape[0], table.shape[1], dtype)
     for _, alike in groupby(
         strips, lambda strip: None if strip[1].form is None else bytes(strip[1].form)
@@ -127,9 +128,8 @@ def _expected_counts(
                 # Adding and taking away rounds to steps whose sums are exact.
                 posterior += _EXACT_ROWS / 2
                 posterior -= _EXACT_ROWS / 2
-            members = groups[rows, None] == np.arange(len(mass))
             sums = sums + _summed(answers.matrix, posterior)
-            mass += _summed(members.astype(posterior.dtype), posterior)
+            mass += _summed(members[rows].astype(posterior.dtype), posterior)
         counts += answers.as_table(sums)
     return loglik, counts, mass
 

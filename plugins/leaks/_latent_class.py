@@ -285,12 +285,15 @@ def _with_factor(
     weights = np.exp(-(factor**2) / 2) / np.exp(-(factor**2) / 2).sum()
     scores, times = np.zeros((2, len(majority.shift))) if loadings is None else loadings
     last = -np.inf
-    for _ in range(cycles):
+    for left in reversed(range(cycles)):
         log_odds, shifts = np.outer(factor, scores), np.outer(factor, times)
         probabilities = tilted(majority.probabilities, log_odds[..., None])
         priors = np.outer(weights, majority.abilities)
         expected = majority.expect(sample, safe_log(probabilities), priors, shifts)
         if not last + _SETTLED < expected.loglik < enough:
+            break
+        # EM's gains shrink, so at this pace or less it would never get there.
+        if enough < np.inf and expected.loglik - last < (enough - expected.loglik) / (left + 1):
             break
         last = expected.loglik
         excess, variance = moments(expected.counts, probabilities)

@@ -21,7 +21,7 @@ from personfit.core import (
 from personfit.plugins.similarity._examinees import answer_hashes, beyond_schooling
 
 MOST_PAIRS, MOST_LISTED = 2_000_000_000, 100_000
-_HEIGHT, _WIDTH, _TESTED_CELLS = 768, 1024, 100_000
+_HEIGHT, _LOW_TILE, _WIDTH, _TESTED_CELLS = 768, 192, 1024, 100_000
 _KEPT = 0.5
 """A p-value above this over a person's comparisons says nothing, and the screen may lose it."""
 _SMALLEST_P = 1e-300
@@ -123,22 +123,25 @@ class _Search:
             return reduce(_Found.merged, map(self._tested, self._screened(first)))
 
     def _screened(self, first: int) -> Iterator[Ints]:
-        """For one band of persons: a tile's (2, pairs) that are worth an exact test."""
+        """For one band of persons: the (2, pairs) that are worth an exact test, in parts."""
+        if self.others[first : first + _HEIGHT].max() > _LOW_TILE:
+            yield from self._tiles(slice(first, first + _HEIGHT))
+            return
+        # In small rooms, most pairs of a high tile would be of different rooms.
+        starts = range(first, min(first + _HEIGHT, len(self.others)), _LOW_TILE)
+        yield np.hstack([each for at in starts for each in self._tiles(slice(at, at + _LOW_TILE))])
+
+    def _tiles(self, band: slice) -> Iterator[Ints]:
         from scipy.special import ndtri
 
-        band = slice(first, first + _HEIGHT)
-        left, lowest = (
-            self.plain.take(band),
-            ndtri(1 - 1 / (self.others[band, None] + 1)).astype(np.float32),
-        )
-        rooms, ids, _ = self.pairing
+        left, (rooms, ids, _) = self.plain.take(band), self.pairing
+        lowest = ndtri(1 - 1 / (self.others[band, None] + 1)).astype(np.float32)
         end = int(np.searchsorted(rooms, rooms[band][-1], "right"))
-        for start in range(first, end, _WIDTH):
-            deviates = self.test.compute(
-                left, self.plain.take(slice(start, min(start + _WIDTH, end)))
-            )
+        for start in range(band.start, end, _WIDTH):
+            right = self.plain.take(slice(start, min(start + _WIDTH, end)))
+            deviates = self.test.compute(left, right)
             one, other = np.divmod(np.flatnonzero(deviates > lowest), deviates.shape[1])
-            pairs = np.stack([first + one, start + other])
+            pairs = np.stack([band.start + one, start + other])
             compared = np.equal(*rooms[pairs]) & np.not_equal(*ids[pairs])
             yield pairs[:, (pairs[0] < pairs[1]) & compared]
 

@@ -3,13 +3,14 @@
 An item with more than two categories counts as its steps: score ≥ 1, score ≥ 2, and so on.
 """
 
-from functools import lru_cache
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from personfit.core import (
     Block,
+    Bools,
     Floats,
     Ints,
     ScoringContext,
@@ -19,6 +20,9 @@ from personfit.core import (
     pick,
     ratio,
 )
+
+# Finite, so that it can be subtracted from itself or multiplied by 0.
+_IMPOSSIBLE = -1e30
 
 
 class Span(NamedTuple):
@@ -126,50 +130,68 @@ def errors(block: Block) -> Floats:
 
 
 def largest_sum(block: Block, weights: Floats) -> Floats:
-    """The largest sum of step weights among the possible patterns with each person's total."""
-    if len(weights) > 1:
-        return pick(_largest_sums(block.top, weights, int(block.score.max())), block.score)
-    # On a fixed form every block would work out the same table.
-    table = _on_one_form(weights.tobytes(), block.top.astype(np.intp).tobytes())
-    return pick(table, block.score)
+    """The largest sum among the patterns with each person's total, of weights that rise by step.
+
+    A step needs the one before it, so the r heaviest steps are no pattern. But as an item's later
+    steps weigh more, the best pattern has full marks or none on all items but one.
+    """
+    gains = np.cumsum(weights.reshape(len(weights), block.n_items, -1), axis=2)
+    tops = np.unique(block.context.n_categories - 1).tolist()
+    tables = [_best_sums(gains[..., :top], block.top == top) for top in tops if top]
+    tables.sort(key=np.size)
+    last = tables.pop()
+    if not tables:
+        return pick(last, block.score)
+    others = reduce(_best_split, tables)
+    rest = block.score[:, None] - np.arange(others.shape[1])
+    from_last = np.take_along_axis(last, rest.clip(0, last.shape[1] - 1), axis=1)
+    possible = (rest >= 0) & (rest < last.shape[1])
+    largest: Floats = np.where(possible, others + from_last, _IMPOSSIBLE).max(axis=1)
+    return largest
 
 
-@lru_cache(maxsize=16)
-def _on_one_form(weights: bytes, top: bytes) -> Floats:
-    highest = np.frombuffer(top, np.intp)[None]
-    return _largest_sums(highest, np.frombuffer(weights)[None], int(highest.sum()))
+def _best_sums(gains: Floats, among: Bools) -> Floats:
+    """(rows, totals), from the (rows, items, scores above 0) gains of the items `among`."""
+    top, count = gains.shape[2], int(among.sum(axis=1).max())
+    order = np.argsort(np.where(among, -gains[..., -1], np.inf), axis=1)[:, :count]
+    absent = np.where(np.arange(count) < among.sum(axis=1, keepdims=True), 0, _IMPOSSIBLE)
+    *partial, full = (in_each_row(gains[..., score], order) + absent for score in range(top))
+    best = np.zeros((len(gains), count * top + 1))
+    best[:, top::top] = np.cumsum(full, axis=1)
+    for score, gain in enumerate(partial, 1):
+        # The item with part marks is outside those with the most for full marks, or one of them.
+        outside = np.maximum.accumulate(gain[:, ::-1], axis=1)[:, ::-1]
+        inside = np.maximum.accumulate(gain - full, axis=1)
+        best[:, score::top] = np.maximum(best[:, :-1:top] + outside, best[:, top::top] + inside)
+    return best
 
 
-def _largest_sums(top: Ints, weights: Floats, highest: int) -> Floats:
-    """(rows, totals up to `highest`)."""
-    # A step needs the one before it, so the r heaviest steps may not be a pattern.
-    gains = np.cumsum(weights.reshape(len(weights), top.shape[1], -1), axis=2)
-    gains[np.arange(gains.shape[2]) >= top[..., None]] = -np.inf
-    best = np.full((len(weights), highest + 1), -np.inf)
-    best[:, 0] = 0
-    for item in range(top.shape[1]):
-        before = best.copy()
-        for score in range(1, gains.shape[2] + 1):
-            with_item = before[:, :-score] + gains[:, item, score - 1, None]
-            np.maximum(best[:, score:], with_item, out=best[:, score:])
+def _best_split(first: Floats, second: Floats) -> Floats:
+    """The best sum for each total, over two sets of items."""
+    best = np.full((len(first), first.shape[1] + second.shape[1] - 1), _IMPOSSIBLE)
+    for total in range(second.shape[1]):
+        totals = best[:, total : total + first.shape[1]]
+        np.maximum(totals, first + second[:, total, None], out=totals)
     return best
 
 
 def _end_sums(weights: Floats, count: Ints) -> tuple[Floats, Floats]:
     """The sums of each row's `count` largest and `count` smallest."""
-    rising, places = np.sort(weights, axis=1), np.arange(weights.shape[1], dtype=np.int16)
+    rising = np.sort(weights, axis=1)
     if len(rising) == 1:
-        sums = np.append(0, np.cumsum(rising))
-        return sums[-1] - sums[len(places) - count], sums[count]
-    each = count.astype(np.int16)[:, None]
+        largest, smallest = (np.append(0, np.cumsum(each)) for each in (rising[0, ::-1], rising))
+        return largest[count], smallest[count]
+    places, each = np.arange(weights.shape[1], dtype=np.int16), count.astype(np.int16)[:, None]
     return dot(rising, 1.0 * (places >= len(places) - each)), dot(rising, 1.0 * (places < each))
 
 
 def span(block: Block, weights: Floats) -> Span:
+    """For weights that fall from each step of an item to the next."""
     observed = dot(passed(block), weights)
     if block.binary:
         return Span(observed, *_end_sums(weights, block.score))
-    return Span(observed, largest_sum(block, weights), -largest_sum(block, -weights))
+    heaviest = _end_sums(np.where(step_p(block) < 0, _IMPOSSIBLE, weights), block.score)[0]
+    return Span(observed, heaviest, -largest_sum(block, -weights))
 
 
 @intermediate

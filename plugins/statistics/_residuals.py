@@ -15,7 +15,19 @@ def z_score(block: Block, weights: Weights) -> Floats:
     if block.binary:
         (k,) = weights
         return standardised(dot(block.e, k), dot(block.v, np.square(k)))
-    return standardised(*map(total, residual_terms(block, weights)))
+    # As the totals of `residual_terms`, with far fewer arrays the size of the block.
+    observed = variance = mean = np.zeros(())
+    for k, chance, given in zip(weights, block.probabilities[1:], _given(block), strict=True):
+        term = chance * k
+        observed, variance, mean = observed + dot(given, k), variance + dot(term, k), mean + term
+    return standardised(observed - total(mean), variance - dot(mean, mean))
+
+
+@intermediate
+def _given(block: Block) -> Weights:
+    """For each category above the lowest: 1 where it was chosen."""
+    categories = range(1, len(block.probabilities))
+    return tuple((block.packed.codes == category).astype(float) for category in categories)
 
 
 def residual_terms(block: Block, weights: Weights) -> tuple[Floats, Floats]:

@@ -122,6 +122,9 @@ def _in_memory(value: Any) -> Any:
     for part in parts:
         if isinstance(part.dtype, np.dtype) and part.dtype.kind in "biuf":
             digest.update(part.to_numpy().tobytes())
+        elif pd.api.types.is_integer_dtype(part.dtype):  # With blanks.
+            digest.update(part.to_numpy(part.dtype.numpy_dtype, na_value=0).tobytes())
+            digest.update(np.packbits(part.isna()).tobytes())
         else:
             spelt = part.map(str) if part.dtype == object else part
             digest.update(pd.util.hash_pandas_object(spelt, index=False).to_numpy().tobytes())

@@ -9,6 +9,7 @@ from typing import Any, Self
 import attrs
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from personfit.core import MISSING, Codes, DataError, Floats, Ints, SettingsError
 from personfit.core.tables import MOST_CATEGORIES, UNANSWERED, WRONG, token
@@ -137,10 +138,11 @@ class CellScorer:
                     )
             return codes, options
         plain = not (self.key or self.unordered or self.recode.exact or self.missing & {"0", "1"})
-        if plain and pa.types.is_integer(column.type) and not column.null_count:
-            values = column.to_numpy()
-            if values.min() >= 0 and values.max() <= 1:
-                return values.astype(np.int8), None
+        if plain and pa.types.is_integer(column.type):
+            low, high = (end.as_py() for end in pc.min_max(column).values())
+            if low is not None and low >= 0 and high <= 1:
+                blank = self.code("", item) if column.null_count else 0
+                return column.cast(pa.int8()).fill_null(blank).to_numpy(zero_copy_only=False), None
         spellings, cells = distinct(column)
         codes = np.array([self.code(cell, item) for cell in spellings], np.int8).take(cells)
         if self.key is None:
