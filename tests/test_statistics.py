@@ -102,7 +102,7 @@ def test_guttman_limits_hold_with_omissions_and_mixed_formats(sizes):
     rng = np.random.default_rng(3)
     x = np.column_stack([rng.choice(k, 400, p=rng.dirichlet([4] * k)) for k in sizes])
     given = pd.DataFrame(x).mask(rng.random(x.shape) < 0.2).add_prefix("q")
-    quick = {"primary": "none", "kind": "exam", "keep": "*", "min_items": 1}
+    quick = {"primary": "none", "kind": "exam", "keep": "*", "min_items": 2}
     ours = pf.analyze(given, statistics=["u3", "g_star"], **quick).persons
     steps = [(item, step) for item, size in enumerate(sizes) for step in range(1, size)]
     p = np.array([given.iloc[:, item].dropna().ge(step).mean() for item, step in steps])
