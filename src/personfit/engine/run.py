@@ -136,7 +136,7 @@ class Run:
         sample, context, blocks = self.norm_group.sample, self.context, list[Block]()
         if self._sample is None or self._sample[0] is not sample:
             known = self._known(sample, self.norm_group.sample_rows)
-            self._sample = sample, list(map(partial(abilities_of, context), sample.chunks, known))
+            self._sample = sample, list(sample.map(partial(abilities_of, context), known))
         for chunk, abilities in zip(sample.chunks, self._sample[1], strict=True):
             if context.fitted is not None and len(context.scales) == 1:
                 packs = (each.take(np.isfinite(abilities[0, each.rows, 0])) for each in chunk.packs)

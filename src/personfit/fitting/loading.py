@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 import attrs
+import pyarrow as pa
 
 from personfit.core import SettingsError
 from personfit.core.data.responses import Runner
@@ -49,4 +50,5 @@ def load_dataset(
         return read_responses(part, block_cells, layers, runner, unordered, sitting)
 
     dataset = read_sittings(sittings, read, block_cells, not sitting) if sittings else read(source)
+    pa.default_memory_pool().release_unused()  # Arrow would keep about twice a large file's size.
     return as_choices(dataset) if unordered else dataset
