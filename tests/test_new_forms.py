@@ -53,6 +53,11 @@ def test_new_items_are_calibrated_on_the_baselines_scale(data, runs):
     assert "New items, calibrated on the baseline's scale: 'item51'" in batch.summary()
 
 
+def test_the_methods_paragraph_says_that_new_items_were_calibrated(runs):
+    assert "the new items (10), which were calibrated" in runs[1].methods()
+    assert "new items" not in runs[0].methods()
+
+
 def test_only_the_baselines_items_can_drift(runs):
     drift = runs[1].item_analysis["drift"]
     assert set(drift.dropna().index) == set(OLD) & set(NEW)

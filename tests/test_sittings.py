@@ -228,6 +228,12 @@ def test_tables_from_python_are_not_recorded(tmp_path):
     assert_frame_equal(pf.run(tmp_path / "run.json", parts).persons, result.persons)
 
 
+def test_an_error_names_the_sitting_whose_table_is_at_fault():
+    may = pf.simulate(40, 8, seed=1).responses
+    with pytest.raises(pf.PersonFitError, match=r"^june: .*'room'"):
+        pf.analyze({"may": may.assign(room="A"), "june": may}, by="room")
+
+
 def test_files_without_ids_have_no_retakers(tmp_path):
     parts = two_sittings(7, persons=60)
     for name, part in zip("ab", parts, strict=True):

@@ -207,6 +207,17 @@ def test_a_source_may_be_laid_out_like_a_key(tmp_path):
         assert_allclose(other.persons["p_source_match"], first.persons["p_source_match"])
 
 
+def test_a_source_may_cover_a_whole_bank():
+    bank = pf.simulate(200, 30, choices=4, seed=2)
+    form, source = bank.options.iloc[:, :24], bank.options.iloc[:1].set_axis(["bot"])
+    given = {"key": bank.key[form.columns], "model": "rasch", "primary": "source_match"}
+    whole, own = (
+        pf.analyze(form, answer_sources=each, **given).persons["p_value"]
+        for each in (source, source[form.columns])
+    )
+    assert whole.equals(own)
+
+
 def test_rows_are_named_by_as_many_columns_as_tell_them_apart():
     data = exam(100, 0)
     table = pd.concat([data.answer_sources] * 2, ignore_index=True)

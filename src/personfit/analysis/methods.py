@@ -54,6 +54,8 @@ def _model(result: AnalysisData, cited: Bibliography) -> Iterator[str]:
     traits = (family.model.traits for family in result.fit.bank.families)
     models = list(dict.fromkeys(cited.named(each, "model") for each in traits))
     yield f"{_SOURCES[result.fitted.run.item_source]}, under the {in_a_row(models)}."
+    if new := len(result.data.recoded.evidence.new):
+        yield f"The exceptions were the new items ({new:,}), which were calibrated on that scale."
     if calibrators := _plugins(result, "calibrators"):
         yield f"The method of calibration was {cited.named(calibrators[0].traits)}."
     if result.fit.set_aside and result.context.in_sample:

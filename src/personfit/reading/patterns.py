@@ -145,7 +145,8 @@ def _parts(frame: pd.DataFrame, dataset: Dataset) -> tuple[list[str], pa.Table, 
         del parts[0]
     labels = _names(parts or [[""] * len(frame)])
     header = {name for table in dataset.inputs for name in table.header}
-    for index in spare:
+    # Where every item has its column, the others are a bank's items that this form lacks.
+    for index in spare if lacking else ():
         # A column of remarks does no harm, but one of answers is a misspelt item's.
         answered = any(len(v) <= _LONGEST_OPTION or v in answers for v in values_in(table[index]))
         if answered and (name := names[index]) not in header:

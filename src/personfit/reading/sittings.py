@@ -57,7 +57,14 @@ def read_sittings(
     sources: Mapping[str, Source], read: Callable[[Source], Dataset], block_cells: int, named: bool
 ) -> Dataset:
     """If `named`, each person's file goes into the column `SITTING`."""
-    datasets = {name: read(source) for name, source in sources.items()}
+    datasets = {}
+    for name, source in sources.items():
+        try:
+            datasets[name] = read(source)
+        except (DataError, SettingsError) as error:
+            if not (is_path(source.path) and isinstance(error, DataError)):  # That names its file.
+                error.args = (f"{name}: {error}",)
+            raise
     first = next(iter(datasets.values()))
     if len({each.responses.n_items for each in datasets.values()}) > 1 and not all(
         each.named for each in datasets.values()
