@@ -1,6 +1,6 @@
 """What the searches have found in one sample, and each person's deviate on it."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -40,10 +40,7 @@ class SmallGroups(NamedTuple):
         def with_bulks(lead: SuspectItemSet) -> SuspectItemSet:
             scores = search.scores(lead)
             parts = (scores[classes == each] for each in range(len(backgrounds.intercepts)))
-            bulk: Callable[[Floats], EmpiricalNull] = (
-                _from_lower_side if lead.items else EmpiricalNull.of
-            )
-            return lead._replace(backgrounds=tuple(map(bulk, parts)))
+            return lead._replace(backgrounds=tuple(map(EmpiricalNull.of, parts)))
 
         return cls(trends, tuple(map(with_bulks, leads)), backgrounds)
 
@@ -75,12 +72,6 @@ class SmallGroups(NamedTuple):
         rows = self.trends.unexplained(block)
         background = None if self.backgrounds is None else self.backgrounds.of(block, rows)
         return [lead.deviates(block, rows, background) for lead in self.leads]
-
-
-def _from_lower_side(scores: Floats) -> EmpiricalNull:
-    """A leak often spreads within one background, and its suspects would then widen that null."""
-    mirrored = EmpiricalNull.of(-scores, skewed=True)
-    return mirrored._replace(centre=-mirrored.centre)
 
 
 def _leads(search: Search, discounted: Floats) -> tuple[SuspectItemSet, ...]:
