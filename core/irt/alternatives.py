@@ -254,16 +254,18 @@ class Alternatives:
         if not behaviours:
             raise SettingsError("None of the `behaviours` applies to these data.")
         families = [items.variants(behaviour) for behaviour in behaviours]
-        sizes = [len(family) for family in families]
-        prior = np.diag([behaviour.traits.weight for behaviour in behaviours])
-        weights = (prior / prior.sum() / sizes).repeat(sizes, axis=0)
         variants = [variant for family in families for variant in family]
+        prior, patterns = [], []
+        for behaviour, family in zip(behaviours, families, strict=True):
+            prior += [behaviour.traits.weight / len(family)] * len(family)
+            patterns += [variant.pattern or behaviour.traits.label for variant in family]
+        labels = tuple(dict.fromkeys(patterns))
+        weights = (np.array(patterns)[:, None] == labels) * np.array(prior)[:, None] / sum(prior)
         likelihoods: Likelihoods | SectionLikelihoods
         if scales is None or len(scales) == 1:
             likelihoods = Likelihoods(items, variants)
         else:
             likelihoods = SectionLikelihoods(items, variants, scales)
-        labels = tuple(behaviour.traits.label for behaviour in behaviours)
         return cls(labels, likelihoods, np.pad(weights, ((1, 0), (0, 0))))
 
     @cached

@@ -91,6 +91,8 @@ class Variant:
     """The stretch of the test, as the person met it, to which it applies."""
     distinct: bool = False
     """Whether it is so unlike honest answering that calibration may set such persons aside."""
+    pattern: str | None = None
+    """Another behaviour's label, if it is a case of that one and should count toward it."""
 
 
 @attrs.frozen(kw_only=True)

@@ -6,9 +6,13 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from personfit.core import BehaviourTraits, Floats, ItemCurves, Items, Variant
+from personfit.core import BehaviourTraits, ItemCurves, Items, Variant
+from personfit.plugins.behaviours.easy_wrong import EasyWrong
+from personfit.plugins.behaviours.hard_right import HardRight
 
 _EXAMPLE = {"items": ["item1", "item2", "item3"]}
+_TELLING, _MOST = 0.4, 0.75
+"""A set is one of hard, or of easy, items if so much of it lies in that share of the test."""
 
 
 @attrs.frozen
@@ -23,10 +27,12 @@ class ItemSet:
 
     def variants(self, items: ItemCurves) -> Iterator[Variant]:
         inside = np.isin(items.bank.names, self.items)
-        yield Variant(items.toward(self._answer(items), self.certainty, inside), distinct=True)
-
-    def _answer(self, items: ItemCurves) -> Floats:
-        return items.right if self.right else items.wrong
+        if self.right:
+            answer, telling, like = items.right, items.hardest(_TELLING), HardRight.traits
+        else:
+            answer, telling, like = items.wrong, items.easiest(_TELLING), EasyWrong.traits
+        pattern = like.label if (telling & inside).sum() > _MOST * inside.sum() else None
+        yield Variant(items.toward(answer, self.certainty, inside), distinct=True, pattern=pattern)
 
 
 @attrs.frozen
