@@ -46,6 +46,26 @@ def test_on_scores_alone_the_test_joins_only_where_there_is_a_leak(exam):
     assert pf.analyze(**given, robust=False, **QUICK).primary == ("omnibus",)
 
 
+@pytest.mark.parametrize(
+    ("kind", "seed", "pattern"),
+    [("cheating", 75, "hard items right"), ("creative", 1081, "easy items wrong")],
+)
+def test_a_class_that_has_flattened_its_two_items_joins_the_omnibus(kind, seed, pattern, tmp_path):
+    shape = {"model": "3pl", "difficulties": "normal", "generators": kind, "share": 0.25}
+    data = pf.simulate(1000, 30, seed=seed, **shape)
+    result = pf.analyze(data.responses, out=tmp_path, **QUICK)
+    theirs, honest = (result.persons[data.persons["aberrant"] == each] for each in (True, False))
+    assert theirs["flag"].mean() >= 0.9
+    assert honest["flag"].mean() <= 0.065
+    assert set(theirs["pattern"].dropna()) <= {pattern, "unusual answers as a whole", ""}
+    assert list(result.primary) == ["omnibus"]
+    items = data.items.index[data.items["b"] * (1 if kind == "cheating" else -1) >= 1.5]
+    assert any(each.urgent and set(each.items) == set(items) for each in result.findings)
+    assert set(result.suspect_items.index) == set(items if kind == "cheating" else ())
+    again = pf.analyze(data.responses[:20], baseline=tmp_path, **QUICK).persons
+    assert_allclose(again["p_value"], result.persons["p_value"][:20])
+
+
 def test_a_robust_calibration_is_not_bent_by_a_leak():
     given, count, known = leaked_exam(0.3, 18, False, seed=14)
     x = given["responses"]

@@ -15,9 +15,7 @@ import personfit as pf
         ("rasch", "creative"),
         ("2pl", power.FIVE),
         ("2pl", "random"),
-        pytest.param(
-            "3pl", "cheating", marks=pytest.mark.xfail(strict=True, reason="docs/limits.md")
-        ),
+        ("3pl", "cheating"),
         ("3pl+gpcm", "careless"),
     ],
 )

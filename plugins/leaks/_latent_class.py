@@ -115,6 +115,11 @@ class ItemClass:
         return bool(np.median(difficulty[self.log_odds > 0]) > np.quantile(difficulty, 2 / 3))
 
     @property
+    def is_contrary(self) -> bool:
+        """Able persons who miss easy items, or weak ones who know hard items, are no passage."""
+        return self.defies_difficulty and self.against_ability
+
+    @property
     def least_certainty(self) -> float:
         return _LEAST_KNOWN if self.right else _LEAST_MISSED
 
@@ -184,13 +189,12 @@ def _beats_factors(
     free = not (leak.defies_difficulty or sections)
     # A loading that only follows the class costs half a point, and one that is refitted a whole.
     price = len(leak.known) * ((1.0 if free else 0.5) + (0 if sample.timing is None else 0.5))
-    own = leak.known - leak.known.mean()
-    on_own_items = np.array([own * (departure[0] @ own) / (own @ own), departure[1]])
-    on_own_price = leak.price + (0 if sample.timing is None else len(own) / 2)
-    rivals = [
-        (departure, free, candidate.merit + price),
-        (on_own_items, False, candidate.merit + on_own_price),
-    ]
+    rivals = [(departure, free, candidate.merit + price)]
+    if not leak.is_contrary:
+        own = leak.known - leak.known.mean()
+        loadings = np.array([own * (departure[0] @ own) / (own @ own), departure[1]])
+        price = leak.price + (0 if sample.timing is None else len(own) / 2)
+        rivals.append((loadings, False, candidate.merit + price))
     # With several dimensions, the class's fit may have found a better one for ability.
     return all(
         _with_factor(start, sample, loadings, enough=to_beat, free=refitted)[1] < to_beat

@@ -66,10 +66,7 @@ class LeakSearch(Extension):
         # A test of their own would cost everybody half of the level, to find little more.
         as_behaviours = run.context.in_sample and not _is_tested(run)
         leaks = [
-            each
-            for each in classes
-            if each.right
-            and not (as_behaviours and each.defies_difficulty and each.against_ability)
+            each for each in classes if each.right and not (as_behaviours and each.is_contrary)
         ]
         known = tuple(KnownItems.of(each, persons) for each in leaks)
         if not run.context.in_sample:

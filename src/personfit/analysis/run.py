@@ -122,7 +122,12 @@ def _concluded(job: Job, prepared: Planned, start: Start, fitted: Fitted, scores
     said = {
         label: list(in_full(each).findings(fitted.context)) for label, each in reporting.items()
     }
-    results = RunResults(scores, data, {"suspect_items": _suspect_items(said)})
+    naming = said | {
+        name: [finding for finding in found.findings if finding.code == "suspect"]
+        for name, found in fitted.run.batch.set_aside.items()
+        if name not in said
+    }
+    results = RunResults(scores, data, {"suspect_items": _suspect_items(naming)})
     remarks = [*job.choices.findings, *data.recoded.findings, *start.findings, *fitted.findings]
     results.findings.extend(remarks)
     contributions: dict[str, Contribution] = {}

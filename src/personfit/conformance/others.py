@@ -2,7 +2,6 @@
 
 from functools import partial
 
-import attrs
 import numpy as np
 
 from personfit.conformance.samples import (
@@ -111,7 +110,8 @@ def valid_probabilities(behaviour: Behaviour) -> None:
         items = curves_for(bank, Latent(), len(bank))
         variants = list(behaviour.variants(items))
         require(len(variants), "it has no variants")
-        for table, (first, last), _ in map(attrs.astuple, variants):
+        for variant in variants:
+            table, (first, last) = variant.probabilities, variant.during
             require(
                 table.shape == items.probabilities.shape, "the shape is (categories, items, nodes)"
             )
