@@ -104,12 +104,16 @@ def shared_factors(
     vectors = vectors / _sensitivity(context)[:, None]
     vectors /= np.linalg.norm(vectors, axis=0)
 
+    def scores(packed: PackedRows) -> Floats:
+        block = _at_mode(context, packed)
+        return _residuals(block)[~block.extreme] @ directions
+
     def spreads(variances: Floats) -> Floats:
         respondents = WithFactors(context.model, _loadings(vectors, variances))
         null = Null(partial(_at_mode, context), context.seed, context, respondents)
-        drawn = null.persons_like(responses, _TRIAL_PERSONS)
-        parts = (_residuals(block)[~block.extreme] @ directions for block in drawn)
-        return _half_spreads(np.concatenate(list(parts))) ** 2
+        designs = null.designs(responses, _TRIAL_PERSONS)
+        drawn = (each.answered(respondents.sample(each.rng, len(each.like))) for each in designs)
+        return _half_spreads(np.concatenate(list(responses.runner.here(scores, drawn)))) ** 2
 
     plain, variances = spreads(0 * excess), 2 * excess
     error = _SPREAD_ERROR / np.sqrt(len(residuals))

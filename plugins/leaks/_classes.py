@@ -4,7 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from personfit.core import Block, Calibration, Floats, Likelihoods, ScoringContext, Variant, total
+from personfit.core import (
+    Block,
+    Calibration,
+    Floats,
+    Likelihoods,
+    Runner,
+    ScoringContext,
+    Variant,
+    total,
+)
 from personfit.plugins.leaks._evidence import Trends, answers, as_matrix
 from personfit.plugins.leaks._latent_class import ItemClass, accepted_class
 from personfit.plugins.leaks._likelihood import Sample
@@ -23,11 +32,15 @@ def searchable(sample: Sequence[Block]) -> list[Block]:
     return sample if sum(block.n_persons for block in sample) >= FEWEST_PERSONS else []
 
 
-def leak_classes(sample: Sequence[Block], calibration: Calibration) -> list[ItemClass]:
+def leak_classes(
+    sample: Sequence[Block], calibration: Calibration, runner: Runner
+) -> list[ItemClass]:
     """One leak can hide another, so the search goes on among the others."""
     classes: list[ItemClass] = []
     sample = searchable(_first(sample, _MOST_PERSONS))
-    while sample and len(classes) < MOST_LEAKS and (leak := _strongest(sample, calibration)):
+    while (
+        sample and len(classes) < MOST_LEAKS and (leak := _strongest(sample, calibration, runner))
+    ):
         classes.append(leak)
         sample = searchable(outside([leak], sample))
     return classes
@@ -73,7 +86,9 @@ def _behaviours(context: ScoringContext, calibration: Calibration) -> list[Varia
     return [v for behaviour in context.behaviours for v in curves.variants(behaviour) if v.distinct]
 
 
-def _strongest(sample: Sequence[Block], calibration: Calibration) -> ItemClass | None:
+def _strongest(
+    sample: Sequence[Block], calibration: Calibration, runner: Runner
+) -> ItemClass | None:
     context, trends = sample[0].context, Trends.of(sample)
     evidence = as_matrix(sample, list(map(trends.unexplained, sample)))
     surprise = np.concatenate(list(map(_surprise, sample)))
@@ -86,5 +101,5 @@ def _strongest(sample: Sequence[Block], calibration: Calibration) -> ItemClass |
     curves = context.curves
     persons = Sample.of(sample, Likelihoods(curves, _behaviours(context, calibration)))
     groups = np.concatenate([block.groups for block in sample])
-    found = accepted_class(curves, persons, starts, groups, context.scales.of_item)
+    found = accepted_class(curves, persons, starts, groups, context.scales.of_item, runner)
     return found.leak if found else None

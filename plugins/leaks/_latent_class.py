@@ -5,12 +5,13 @@ look as if they knew them, and only the better fit of the true class shows which
 """
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import attrs
 import numpy as np
 
-from personfit.core import Floats, Ints, ItemCurves, Latent, safe_log
+from personfit.core import Floats, Ints, ItemCurves, Latent, Runner, safe_log
 from personfit.plugins.leaks._likelihood import Expected, Majority, Sample, moments, tilted
 from personfit.plugins.leaks._starts import LARGEST_SHARE, Start, alike
 
@@ -156,6 +157,7 @@ def accepted_class(
     starts: Sequence[Start],
     groups: Ints,
     scales: Ints,
+    runner: Runner,
 ) -> Candidate | None:
     """The best class that beats both the ordinary fit and a normal factor.
 
@@ -163,9 +165,10 @@ def accepted_class(
     """
     calibrated = Majority.of(curves, sample)
     ordinary, loglik = _with_factor(calibrated, sample, None)
-    tried = [_started(calibrated, sample, start) for start in starts]
+    tried = list(runner.here(partial(_started, calibrated, sample), starts))
     promising = (each for each in _distinct(tried) if each.merit > loglik - _HOPELESS)
-    candidates = list(_distinct([each.climbed(sample, _MOST_CYCLES) for each in promising]))
+    climbed = runner.here(lambda each: each.climbed(sample, _MOST_CYCLES), promising)
+    candidates = list(_distinct(list(climbed)))
     for candidate in candidates:
         if any(_mirrors(candidate, each) for each in candidates):
             continue
