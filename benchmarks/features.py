@@ -6,6 +6,7 @@ another is named.
 """
 
 import gc
+import os
 import sys
 import tempfile
 from collections import namedtuple
@@ -15,6 +16,7 @@ from timeit import timeit
 
 import numpy as np
 import pandas as pd
+from cheating import licensure
 from measuring import measured
 from tables import show
 
@@ -31,6 +33,7 @@ FEATURES = {
     ),
     "4% missing": ({"missing": 0.04}, {}, 1.3),
     "Five-point ratings": ({"model": "grm"}, {}, 2.5),
+    "Ratings, 4% missing": ({"model": "grm", "missing": 0.04}, {}, None),
     "Six scales with styles": ({"model": "grm", "scales": 6, "styles": 0.4}, {}, None),
     "10% aberrant": (ABERRANT, {}, 3),
     "Options and a key": ({"choices": 4}, {"key": "key.csv"}, None),
@@ -38,6 +41,12 @@ FEATURES = {
     "Simulated p-value, 4% missing": ({"missing": 0.04}, {"primary": "u3"}, 10),
     "Pairs within rooms of 50": ({}, {"pairs": "room"}, None),
     "Sites and a pass mark": ({}, {"by": "room", "cut_score": 25}, None),
+    "Twelve sittings with retakers": ({}, {"sitting": "month"}, None),
+    "Three answer sources": (
+        {"choices": 4},
+        {"key": "key.csv", "answer_sources": "sources.csv"},
+        None,
+    ),
     "Anchors": ({}, {"anchors": "anchors.csv", "scaling": 1}, None),
     "Against a baseline": ({}, {"baseline": "base"}, None),
 }
@@ -67,13 +76,20 @@ def feature(folder, size, shape, options, seed):
     frame = frame if data.times is None else frame.join(data.times.add_prefix("time_"))
     if "room" in options.values():
         frame = frame.assign(room=[f"room {row // 50}" for row in range(len(frame))])
+    if "sitting" in options:
+        rows = np.arange(len(frame))
+        frame = frame.assign(month=[f"2026-{1 + 12 * row // len(rows):02}" for row in rows])
+        frame = frame.set_axis(
+            pd.Index([f"p{row % (len(rows) * 9 // 10)}" for row in rows], name="id")
+        )
     frame.to_csv(folder / "data.csv")
+    frame[:3].to_csv(folder / "sources.csv")
     data.items[::2].to_csv(folder / "anchors.csv")
     if data.key is not None:
         data.key.to_csv(folder / "key.csv")
     if "baseline" in options:
         pf.analyze(frame, out=folder / "base", report=False, write=())
-    files = {"key", "anchors", "baseline"}
+    files = {"key", "anchors", "baseline", "answer_sources"}
     options = {k: folder / v if k in files else v for k, v in options.items()}
     robust = options.get("primary") != "lz_star"
     default = analysis(pf.simulate(*size, model="3pl", seed=seed).responses)
@@ -95,8 +111,16 @@ def features(folder, seed):
     show(table.rename_axis("seconds"))
 
 
+def noisy_licensure(seed):
+    """Real answers, repeated with 5% of them turned round, on which no search stops early."""
+    (options, key, *_), rng = licensure(), np.random.default_rng(seed)
+    scores = (options == key[options.columns]).to_numpy()[rng.integers(len(options), size=35_000)]
+    return (scores ^ (rng.random(scores.shape) < 0.05)).astype(np.int8)
+
+
 def floors(folder, seed):
-    example = Path(__file__).parents[1] / "examples" / "simulated-exam.csv"
+    examples = Path(__file__).parents[1] / "examples"
+    example, keyed_example = examples / "simulated-exam.csv", examples / "simulated-answers.csv"
     exam = pd.read_csv(example, index_col="id").drop(columns="school")
     large = pf.simulate(*SIZES["large"], model="3pl", seed=seed).responses
     keyed = pf.simulate(20_000, 170, model="2pl", choices=4, seed=seed)
@@ -105,8 +129,22 @@ def floors(folder, seed):
     default = Beside("the default", analysis(large))
     imports = partial(measured, sys.executable, "-c", "import pandas, scipy.special")
     jobs = {
-        "The example, start-up to report": Job(
-            partial(command, "analyze", example, "--out", folder / "example"),
+        "The README's example, start-up to report": Job(
+            partial(
+                command,
+                "analyze",
+                keyed_example,
+                "--key",
+                examples / "simulated-key.csv",
+                "--out",
+                folder / "keyed",
+            ),
+            Beside("importing pandas and scipy.special", imports),
+            target=3,
+            turns=9,
+        ),
+        "The example of 1,200 by school, start-up to report": Job(
+            partial(command, "analyze", example, "--by", "school", "--out", folder / "example"),
             Beside("importing pandas and scipy.special", imports),
             target=3,
             turns=9,
@@ -133,6 +171,10 @@ def floors(folder, seed):
             partial(pf.compare, large, np.arange(100_000) % 2), default
         ),
     }
+    if "PERSONFIT_SHARED" in os.environ:
+        jobs["The licensure exam with noise, 35,000 × 170"] = Job(
+            analysis(noisy_licensure(seed)), default
+        )
     rows = {}
     for name, (work, (beside, other, times), target, turns) in jobs.items():
         seconds, others = in_turns([work, other], turns) * [1, times]
