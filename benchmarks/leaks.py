@@ -28,7 +28,7 @@ HONEST = (
         "unrelated halves",
         "two schools",
     ),
-    *("a taught topic", "skew", "hurried at the end", "miskeyed items"),
+    *("a taught topic", "skew", "hurried at the end", "miskeyed items", "easy items apart"),
 )
 
 
@@ -128,7 +128,12 @@ def honest_exam(kind, timed, seed, persons=2000, items=60):
     hurry = 0
     if kind == "hurried at the end":
         hurry = rng.exponential(0.3, (persons, 1)) * (place >= 0.8 * items)
-    logits = rng.lognormal(0, 0.25, items) * (theta + ease - hurry - rng.normal(size=items))
+    slopes, difficulty = rng.lognormal(0, 0.25, items), rng.normal(size=items)
+    if kind == "easy items apart":
+        ease = (rng.normal(size=(persons, 1)) - theta) * (
+            difficulty < np.quantile(difficulty, 1 / 3)
+        )
+    logits = slopes * (theta + ease - hurry - difficulty)
     scores = (rng.logistic(size=logits.shape) < logits).astype(int)
     if kind == "miskeyed items":
         scores[:, :3] = 1 - scores[:, :3]

@@ -23,6 +23,10 @@ _LEAST_KNOWN, _LEAST_MISSED, _MOST_CERTAIN = 0.5, 0.3, 0.97
 """Bounds on a class's certainty. Less than these is what schooling does."""
 _MORE_THAN_A_STEM = 5
 """Fewer items can share a stem, and go together more tightly than any factor explains."""
+_LESS_THAN_A_TAIL = 0.2
+"""A class that is only the weak end of a second dimension holds more persons than this."""
+_CLEAR_LEAD = 15.0
+"""Over a factor on the class's own items. Where they do measure something else, it stays below."""
 _FIRST_CYCLES, _MOST_CYCLES, _SETTLED = 5, 20, 0.5
 _PRIOR_MEMBERS = 3
 _SAME_FACTOR = 0.8
@@ -111,8 +115,13 @@ class ItemClass:
 
     @property
     def defies_difficulty(self) -> bool:
-        """Whether it misses easy items, or knows hard ones."""
-        difficulty = self.majority.curves.bank.location * (1 if self.right else -1)
+        """Whether it misses easy items, or knows hard ones.
+
+        That goes by the majority's scores, since a flat item's location can be anywhere.
+        """
+        majority = self.majority
+        points = (majority.scores * majority.probabilities).sum(axis=0) @ majority.abilities
+        difficulty = points / (majority.curves.bank.n_categories - 1) * (-1 if self.right else 1)
         return bool(np.median(difficulty[self.log_odds > 0]) > np.quantile(difficulty, 2 / 3))
 
     @property
@@ -189,7 +198,8 @@ def _beats_factors(
     """Passages are a factor on the class's own items, and dimensions or schooling one on all."""
     leak, departure = candidate.leak, _departure(candidate)
     # A free factor along difficulty would take in all other aberrance, and win by that.
-    free = not (leak.defies_difficulty or sections)
+    among_others = leak.defies_difficulty and leak.share < _LESS_THAN_A_TAIL
+    free = not (leak.is_contrary or among_others or sections)
     # A loading that only follows the class costs half a point, and one that is refitted a whole.
     price = len(leak.known) * ((1.0 if free else 0.5) + (0 if sample.timing is None else 0.5))
     rivals = [(departure, free, candidate.merit + price)]
@@ -197,7 +207,8 @@ def _beats_factors(
         own = leak.known - leak.known.mean()
         loadings = np.array([own * (departure[0] @ own) / (own @ own), departure[1]])
         price = leak.price + (0 if sample.timing is None else len(own) / 2)
-        rivals.append((loadings, False, candidate.merit + price))
+        lead = _CLEAR_LEAD if among_others else 0
+        rivals.append((loadings, False, candidate.merit + price - lead))
     # With several dimensions, the class's fit may have found a better one for ability.
     return all(
         _with_factor(start, sample, loadings, enough=to_beat, free=refitted)[1] < to_beat
