@@ -81,12 +81,15 @@ def test_a_robust_calibration_is_not_bent_by_a_leak():
     [
         ("strong passages", False, 0),
         ("unrelated halves", False, 2),
+        ("unrelated halves", False, 101),
         ("a taught topic", True, 0),
         ("hurried at the end", True, 1),
     ],
 )
 def test_honest_variation_is_no_leak(kind, timed, seed):
-    assert pf.analyze(**honest_exam(kind, timed, seed), **QUICK).suspect_items.empty
+    result = pf.analyze(**honest_exam(kind, timed, seed), **QUICK)
+    assert result.suspect_items.empty
+    assert "leaks" not in result.context.set_aside
 
 
 @pytest.mark.parametrize(("model", "correlation"), [("rasch", 0.3), ("2pl", 0)])
