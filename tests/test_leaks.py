@@ -82,6 +82,8 @@ def test_a_robust_calibration_is_not_bent_by_a_leak():
         ("strong passages", False, 0),
         ("unrelated halves", False, 2),
         ("unrelated halves", False, 101),
+        ("unrelated halves", False, 105),
+        ("unrelated halves", False, 115),
         ("a taught topic", True, 0),
         ("hurried at the end", True, 1),
     ],

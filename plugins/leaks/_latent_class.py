@@ -25,6 +25,9 @@ _MORE_THAN_A_STEM = 5
 """Fewer items can share a stem, and go together more tightly than any factor explains."""
 _LESS_THAN_A_TAIL = 0.2
 """A class that is only the weak end of a second dimension holds more persons than this."""
+_CONTRARY_ALLOWANCE = 0.2
+"""The share of its gain by which a contrary class may trail a factor on its own items. Careless
+persons differ in degree and trail by a tenth. One side of an unrelated section trails by a third."""
 _CLEAR_LEAD = 15.0
 """Over a factor on the class's own items. Where they do measure something else, it stays below."""
 _FIRST_CYCLES, _MOST_CYCLES, _SETTLED = 5, 20, 0.5
@@ -181,19 +184,20 @@ def accepted_class(
     for candidate in candidates:
         if any(_mirrors(candidate, each) for each in candidates):
             continue
-        if candidate.merit < loglik + _LEAST_GAIN or not _is_plausible(candidate.leak):
+        gain = candidate.merit - loglik
+        if gain < _LEAST_GAIN or not _is_plausible(candidate.leak):
             continue
         if _is_a_group(candidate.expected.posterior[1], groups):
             continue
         if _is_a_section(candidate.leak, scales):
             continue
-        if _beats_factors(candidate, ordinary, sample, sections=bool(scales.any())):
+        if _beats_factors(candidate, ordinary, gain, sample, sections=bool(scales.any())):
             return candidate
     return None
 
 
 def _beats_factors(
-    candidate: Candidate, ordinary: Majority, sample: Sample, sections: bool
+    candidate: Candidate, ordinary: Majority, gain: float, sample: Sample, sections: bool
 ) -> bool:
     """Passages are a factor on the class's own items, and dimensions or schooling one on all."""
     leak, departure = candidate.leak, _departure(candidate)
@@ -203,12 +207,18 @@ def _beats_factors(
     # A loading that only follows the class costs half a point, and one that is refitted a whole.
     price = len(leak.known) * ((1.0 if free else 0.5) + (0 if sample.timing is None else 0.5))
     rivals = [(departure, free, candidate.merit + price)]
-    if not leak.is_contrary:
-        own = leak.known - leak.known.mean()
-        loadings = np.array([own * (departure[0] @ own) / (own @ own), departure[1]])
-        price = leak.price + (0 if sample.timing is None else len(own) / 2)
-        lead = _CLEAR_LEAD if among_others else 0
-        rivals.append((loadings, False, candidate.merit + price - lead))
+
+    contrast = leak.known - leak.known.mean()
+    size = (departure[0] @ contrast) / (contrast @ contrast)
+    as_good = candidate.merit + leak.price + (0 if sample.timing is None else len(contrast) / 2)
+    if leak.is_contrary:
+        as_good += _CONTRARY_ALLOWANCE * gain
+    elif among_others:
+        as_good -= _CLEAR_LEAD
+    rivals.append((np.array([size * contrast, departure[1]]), False, as_good))
+    if not among_others:
+        # Ability may be that of the other items alone, and EM is slow to turn it there.
+        rivals.append((np.array([size * leak.known, departure[1]]), False, as_good))
     # With several dimensions, the class's fit may have found a better one for ability.
     return all(
         _with_factor(start, sample, loadings, enough=to_beat, free=refitted)[1] < to_beat
