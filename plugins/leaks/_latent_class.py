@@ -27,7 +27,7 @@ _LESS_THAN_A_TAIL = 0.2
 """A class that is only the weak end of a second dimension holds more persons than this."""
 _CONTRARY_ALLOWANCE = 0.2
 """The share of its gain by which a contrary class may trail a factor on its own items. Careless
-persons differ in degree and trail by a tenth. One side of an unrelated section trails by a third."""
+persons differ in degree and trail by a tenth. A side of an unrelated section trails by more."""
 _CLEAR_LEAD = 15.0
 """Over a factor on the class's own items. Where they do measure something else, it stays below."""
 _FIRST_CYCLES, _MOST_CYCLES, _SETTLED = 5, 20, 0.5
