@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from limits import Limits
-from scipy.special import expit
+from scipy import special
 from scipy.stats import mannwhitneyu
 from tables import show
 
@@ -68,7 +68,7 @@ def skewed_ratings(scales, length, lean, reversed_half, styles, persons, seed):
     style = rng.normal(0, styles, persons)
     thresholds = np.array([-1.5, -0.5, 0.5, 1.5]) * np.exp(style)[:, None, None]
     thresholds = thresholds + lean + rng.normal(0, 0.3, (scales * length, 1))
-    at_least = expit(1.8 * (traits.repeat(length, axis=1)[..., None] - thresholds))
+    at_least = special.expit(1.8 * (traits.repeat(length, axis=1)[..., None] - thresholds))
     answers = 1 + (rng.random((persons, scales * length, 1)) < at_least).sum(axis=2)
     if reversed_half:
         answers[:, 1::2] = 6 - answers[:, 1::2]
