@@ -41,6 +41,13 @@ class Indicators(NamedTuple):
         return cls(csr_array(parts, shape=(n_persons, n_categories * n_items)), shape, None)
 
     @classmethod
+    def of_codes(cls, codes: Codes, n_categories: int, dtype: type, whole: bool) -> "Indicators":
+        """From (persons, items) codes, which are `whole` if none is missing."""
+        n_items = codes.shape[1]
+        matrix = _marked(codes, n_categories, dtype, lowest=whole)
+        return cls(matrix, (n_categories, n_items), np.arange(n_items) if whole else None)
+
+    @classmethod
     def strips(
         cls, chunk: Chunk, n_categories: int, n_items: int, dtype: type
     ) -> Iterator[tuple[Ints | slice, "Indicators"]]:
@@ -54,8 +61,7 @@ class Indicators(NamedTuple):
         height = max(_STRIP_CELLS // (n_categories * n_items), _FEWEST_ROWS)
         for first in range(0, len(codes), height):
             rows = slice(first, first + height)
-            matrix = _marked(codes[rows], n_categories, dtype, lowest=whole)
-            yield rows, cls(matrix, shape, np.arange(n_items) if whole else None)
+            yield rows, cls.of_codes(codes[rows], n_categories, dtype, whole)
 
     def flattened(self, table: Floats) -> Floats:
         """A table with one row for each column of the matrix."""

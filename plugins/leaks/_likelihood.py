@@ -6,7 +6,15 @@ from typing import NamedTuple, Self
 import attrs
 import numpy as np
 
-from personfit.core import Block, Floats, ItemCurves, Likelihoods, exponentiate, safe_log
+from personfit.core import (
+    Block,
+    Floats,
+    Indicators,
+    ItemCurves,
+    Likelihoods,
+    exponentiate,
+    safe_log,
+)
 from personfit.plugins.leaks._quickness import is_timed, usual_quickness
 
 # As if this much information held each item at its first calibration.
@@ -43,8 +51,7 @@ class Timing(NamedTuple):
 class Sample:
     """Persons in single precision, which is three times as fast."""
 
-    marks: Floats
-    """(persons, categories × items): 1 for each answer."""
+    answers: Indicators
     timing: Timing | None
     behaviours: Floats
     """(behaviours, persons): the log-likelihood of each way of answering that is no leak."""
@@ -53,7 +60,7 @@ class Sample:
     def of(cls, blocks: Sequence[Block], rivals: Likelihoods | None = None) -> Self:
         bank = blocks[0].context.bank
         codes = np.concatenate([block.packed.filled(len(bank)) for block in blocks])
-        marks = np.hstack([codes == category for category in range(bank.width)])
+        answers = Indicators.of_codes(codes, bank.width, np.float32, bool(codes.min() >= 0))
         timing, behaviours = None, np.zeros((0, len(codes)))
         if is_timed(blocks[0]):
             parts = [_timing(block, len(bank)) for block in blocks]
@@ -63,11 +70,12 @@ class Sample:
             items = rivals.items
             prior = np.exp(items.population.log_weights(items.nodes)).astype(np.float32)
             behaviours = safe_log((prior @ scaled[1:]).astype(float)) + top
-        return cls(marks.astype(np.float32), timing, behaviours)
+        return cls(answers, timing, behaviours)
 
     def take(self, rows: np.ndarray) -> "Sample":
         timing = self.timing and Timing(*(each[rows] for each in self.timing))
-        return Sample(self.marks[rows], timing, self.behaviours[:, rows])
+        answers = self.answers._replace(matrix=self.answers.matrix[rows])
+        return Sample(answers, timing, self.behaviours[:, rows])
 
 
 def _timing(block: Block, n_items: int) -> list[Floats]:
@@ -121,9 +129,10 @@ class Majority:
 
     def expect(self, sample: Sample, logs: Floats, priors: Floats, shifts: Floats) -> Expected:
         """For parts with these log probabilities, (parts, nodes) priors and further shifts."""
-        (parts, *shape, nodes), n_persons = logs.shape, len(sample.marks)
-        table = logs.transpose(0, 3, 1, 2).reshape(parts * nodes, -1).astype(np.float32)
-        joint = (table @ sample.marks.T).reshape(parts, nodes, n_persons)
+        (parts, *shape, nodes), answers = logs.shape, sample.answers
+        n_persons = len(answers.matrix)
+        table = answers.flattened(logs.transpose(1, 2, 0, 3).reshape(*shape, parts * nodes))
+        joint = answers.by_node(table.astype(np.float32)).reshape(parts, nodes, n_persons)
         joint += safe_log(priors * (1 - self.behaviours.sum()))[..., None].astype(np.float32)
         others = sample.behaviours + safe_log(self.behaviours)[: len(sample.behaviours), None]
         if sample.timing is not None:
@@ -137,7 +146,8 @@ class Majority:
         total = np.logaddexp.reduce(np.vstack([np.log(by_part.sum(axis=0)) + top, others]))
         scale = np.exp(np.maximum(top - total, -30)).astype(np.float32)
         joint *= scale
-        counts = (joint.reshape(-1, n_persons) @ sample.marks).reshape(parts, nodes, *shape)
+        sums = joint.reshape(-1, n_persons) @ answers.matrix
+        counts = answers.as_table(sums.T.astype(float)).reshape(*shape, parts, nodes)
         posterior = by_part * scale
         slope = information = np.zeros(shifts.shape)
         if (timing := sample.timing) is not None:
@@ -149,7 +159,7 @@ class Majority:
         return Expected(
             loglik=float(total.sum()),
             posterior=posterior,
-            counts=counts.transpose(0, 2, 3, 1).astype(float),
+            counts=counts.transpose(2, 0, 1, 3),
             abilities=joint.sum(axis=2, dtype=float),
             behaviours=np.exp(others - total).mean(axis=1),
             time_slope=slope,
