@@ -56,6 +56,14 @@ def test_stand_ins_are_flagged_and_honest_retakers_are_not(retaken):
     assert_allclose(before["p_value"], alone["p_value"], atol=0.06)
 
 
+def test_a_perfect_score_is_tested_at_a_retake_and_named_at_a_first_sitting():
+    first, second = two_sittings(1)
+    first.iloc[0], second.iloc[-1] = 1, 1
+    persons = pf.analyze(stacked(first, second), sitting="when", **KNOWN).persons
+    assert list(persons["status"].iloc[[0, -1]]) == ["all right", "ok"]
+    assert persons["flag"].iloc[-1]
+
+
 def test_a_large_usual_gain_flags_nobody_and_many_stand_ins_do_not_hide():
     for gain, stand_ins in ((1.5, 0), (0.4, 70)):
         parts = two_sittings(2, stand_ins=stand_ins, gain=gain)

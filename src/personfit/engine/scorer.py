@@ -71,9 +71,6 @@ class Scorer:
         for label, statistic in self.statistics.items():
             columns.update(_values(label, statistic, block))
         table = TestTable.blank(len(self.primary), block.n_persons)
-        tested = {k: v for prepared in self.tests for k, v in prepared.statistics.items()}
-        extremes = any(tested[label].traits.tests_extremes for label in {*self.primary} & {*tested})
-        table.status[:] = statuses(block, self.min_items, extremes)
         for statistics, test, block_for in self.tests:
             seen = block_for(block)
             with blaming("statistic", ", ".join(statistics)):
@@ -92,6 +89,11 @@ class Scorer:
                     _record(table, test_number, np.where(testable, values, np.nan), outcome)
                     table.pattern[test_number] = pattern_of(statistic, seen)
                     table.ability[:] = np.where(seen.finite, seen.theta, np.nan)
+        # Some tests can judge an extreme score. Where none did, that score is the reason.
+        decided = ~np.isnan(table.value).all(axis=0)
+        table.status[:] = np.where(
+            decided, OK, statuses(block, self.min_items, tests_extremes=False)
+        )
         return columns, table
 
 
