@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from numpy.testing import assert_allclose
 from scipy import optimize, stats
 
@@ -210,6 +211,13 @@ def test_a_plot_finds_a_font_for_letters_that_its_own_lacks(exam):
     result = pf.analyze(responses, by="site", primary="lz_star", robust=False)
     with warnings.catch_warnings(action="error"):
         drawn(pf.plots.site_rates, result)
+
+
+def test_a_plot_keeps_its_own_font_for_letters_that_it_has(exam):
+    responses = exam.responses.assign(site=["Zürich", "Genève"] * 200)
+    ax = pf.plots.site_rates(pf.analyze(responses, by="site", primary="lz_star", robust=False))
+    names = [text for text in ax.findobj(Text) if "Zürich" in text.get_text()]
+    assert {len(text.get_fontfamily()) for text in names} == {1}
 
 
 @pytest.mark.parametrize(

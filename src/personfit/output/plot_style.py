@@ -36,13 +36,18 @@ def literal(name: object, longest: int = 48) -> str:
 
 def with_fonts(artist: Any) -> None:
     """Lets its text fall back on the installed fonts, for letters that its own font lacks."""
-    from matplotlib.font_manager import fontManager
+    from matplotlib.font_manager import findfont, fontManager, get_font
     from matplotlib.text import Text
 
     # That font has a box for every letter, and so would hide the others.
     installed = {font.name for font in fontManager.ttflist if "Last Resort" not in font.name}
     for text in artist.findobj(Text):
-        if not text.get_text().isascii():
+        if text.get_text().isascii():
+            continue
+        own = get_font(findfont(text.get_fontproperties()))
+        # Only where needed, since matplotlib complains of each family that lacks the weight.
+        letters = [letter for letter in text.get_text() if not letter.isspace()]
+        if not all(own.get_char_index(ord(letter)) for letter in letters):
             text.set_fontfamily([*text.get_fontfamily(), *sorted(installed)])
 
 
