@@ -16,6 +16,15 @@ def read_only(value: T) -> T:
     return value
 
 
+def memo(owner: object, key: Any, compute: Callable[[], T]) -> T:
+    """`compute()` the first time that `owner` is asked for `key`, and then the same value."""
+    store = owner.__dict__.setdefault("_memo", {})
+    if key not in store:
+        store[key] = read_only(compute())
+    value: T = store[key]
+    return value
+
+
 class cached(Generic[T]):
     """Like `functools.cached_property`, whose lock on Python 3.11 would serialise our threads."""
 

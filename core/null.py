@@ -8,8 +8,9 @@ import numpy as np
 
 from personfit.core.arrays import Floats
 from personfit.core.block import Block
+from personfit.core.cache import memo
 from personfit.core.context import ScoringContext
-from personfit.core.data.packed import BLOCK_CELLS, POSITION, PackedRows, by_width, cell_order
+from personfit.core.data.packed import POSITION, PackedRows, by_width, cell_order
 from personfit.core.data.responses import Responses
 from personfit.core.irt.adaptive import ItemSelection
 from personfit.core.irt.bank import Answer, ItemBank, Latent
@@ -17,6 +18,8 @@ from personfit.core.irt.bank import Answer, ItemBank, Latent
 T = TypeVar("T")
 # On a long test, smaller blocks would spend their time fetching the items' tables.
 _FEWEST_ROWS = 250
+# Random numbers are dealt design by design, so this must not follow the size of a block.
+_DESIGN_CELLS = 250_000
 
 
 class Respondents(Protocol):
@@ -42,7 +45,7 @@ class SimulationDesign(NamedTuple):
             drawn = self.selection.administer(self.rng, self.like, answer)
         else:
             order = cell_order(self.like.layers.get(POSITION, self.like.columns))
-            drawn = attrs.evolve(self.like, codes=answer(self.like.columns, np.argsort(order)))
+            drawn = attrs.evolve(self.like, codes=answer(self.like.columns, cell_order(order)))
         return drawn.sorted_by(drawn.columns)
 
 
@@ -94,15 +97,21 @@ class Null:
 
     def designs(self, responses: Responses, count: int) -> Iterator[SimulationDesign]:
         """Real persons' items, in canonical order, repeated or thinned to about `count` rows."""
-        sample, rank = responses.sample, self.bank.canonical_rank
-        forms = by_width(map(self.in_canonical_order, sample.packs()))
-        selection = None
-        if len(self.context.scales) == 1:
-            selection = ItemSelection.found_in(forms, self.context.curves)
+        sample = responses.sample
+        key = self.context.curves, len(self.context.scales)
+        forms, selection = memo(sample, key, lambda: self._forms(sample))
         for real in forms:
             rng = np.random.default_rng([self.seed, real.codes.shape[1]])
-            order = np.arange(len(real)) if real.shared else np.lexsort(rank[real.columns].T)
             size = -(-count * len(real) // sample.n_answering)
-            cells = max(BLOCK_CELLS, _FEWEST_ROWS * real.codes.shape[1])
-            for like in real.take(order[np.arange(size) * len(real) // size]).split(cells):
+            cells = max(_DESIGN_CELLS, _FEWEST_ROWS * real.codes.shape[1])
+            for like in real.take(np.arange(size) * len(real) // size).split(cells):
                 yield SimulationDesign(rng, like, selection)
+
+    def _forms(self, sample: Responses) -> tuple[list[PackedRows], ItemSelection | None]:
+        """Persons with equally many answers, sorted by their items, and how those were chosen."""
+        forms, selection = by_width(map(self.in_canonical_order, sample.packs())), None
+        if len(self.context.scales) == 1:
+            selection = ItemSelection.found_in(forms, self.context.curves)
+        rank = self.bank.canonical_rank
+        in_order = [f if f.shared else f.take(np.lexsort(rank[f.columns].T)) for f in forms]
+        return in_order, selection

@@ -18,8 +18,9 @@ from personfit.core.cache import read_only
 
 S = TypeVar("S", bound=np.generic)
 CHUNK_ROWS = 8192
-# Large enough to outweigh NumPy's call overhead, small enough to stay in the CPU cache.
-BLOCK_CELLS = 250_000
+# Large enough to outweigh NumPy's call overhead. A much larger block's arrays go back to the
+# system when it is done, and the next block must fault their pages in again.
+BLOCK_CELLS = 170_000
 POSITION, GROUP = "position", "group"
 """The layers that every block can give: the order of a person's answers, and their background."""
 Layers: TypeAlias = Mapping[str, Floats]
@@ -159,18 +160,19 @@ def by_width(parts: Iterable[PackedRows]) -> list[PackedRows]:
     return [PackedRows.stacked(alike[width]) for width in sorted(alike)]
 
 
-def _room(block_cells: int, codes: Codes) -> int:
-    """Statistics hold arrays for each category, so more of them need smaller blocks."""
-    return -(-2 * block_cells // int(np.clip(int(codes.max(initial=0)) + 1, 2, 5)))
-
-
 def _shared_if_alike(columns: Ints) -> Ints:
     return columns[:1].copy() if (columns == columns[0]).all() else columns
 
 
 def cell_order(keys: Floats | Ints) -> Ints:
     """The order that sorts each row of `keys`; one row where it is the same for all."""
-    order = np.argsort(keys, axis=1, kind="stable")
+    bits = keys.shape[1].bit_length()
+    if keys.dtype.kind == "i" and np.abs(keys).max(initial=0) < 2 ** (31 - bits):
+        # Sorting numbers that carry their own place is several times as fast as `argsort`.
+        carrying = (keys.astype(np.int32) << bits) + np.arange(keys.shape[1], dtype=np.int32)
+        order: Ints = (np.sort(carrying) & (2**bits - 1)).astype(np.intp)
+    else:
+        order = np.argsort(keys, axis=1, kind="stable")
     return order[:1] if (order == order[:1]).all() else order
 
 
@@ -201,7 +203,6 @@ class Chunk:
     @classmethod
     def pack(cls, codes: Codes, start: int = 0, block_cells: int = BLOCK_CELLS) -> Self:
         """From a matrix with `MISSING` in the unanswered cells."""
-        block_cells = _room(block_cells, codes)
         if codes.size and codes.min() > MISSING:
             whole = PackedRows.complete(np.ascontiguousarray(codes))
             return cls(start, len(codes), tuple(whole.split(block_cells)))
@@ -221,7 +222,7 @@ class Chunk:
         """From the answered cells, sorted by row and then by column."""
         answered = np.bincount(cells.rows, minlength=n_rows)
         first_cell = np.cumsum(answered) - answered
-        packs, block_cells = list[PackedRows](), _room(block_cells, cells.codes)
+        packs = list[PackedRows]()
         for width in np.unique(answered[answered > 0]):
             members = np.flatnonzero(answered == width)
             _, columns, codes, layers = cells.take(first_cell[members, None] + np.arange(width))

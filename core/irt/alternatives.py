@@ -280,8 +280,9 @@ class Alternatives:
             top = (others.max(axis=0) + prior).max(axis=0)
             others += prior - top
             np.exp(others.clip(LEAST_LOG, 0, out=others), out=others)
-            # Node by node: `sum` would round a lone person's terms in another order.
-            parts.append((model, reduce(np.add, others.swapaxes(0, 1)), top))
+            # `sum` would round a lone person's terms in another order.
+            sums = others.sum(axis=1) if len(top) > 1 else others.cumsum(axis=1)[:, -1]
+            parts.append((model, sums, top))
         model, variants, top = (np.concatenate(each, axis=-1) for each in zip(*parts, strict=True))
         model_top, marginal = exponentiate(model).astype(float), model.sum(axis=0, dtype=float)
         families = self.weights[1:].T @ variants.astype(float)

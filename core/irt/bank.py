@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from personfit.core.arrays import TINY, Bools, Codes, Floats, Ints, categories_at, safe_log
-from personfit.core.cache import cached, read_only
+from personfit.core.cache import cached, memo
 from personfit.core.irt.model import IRTModel
 from personfit.core.irt.parameters import Item, Parameter, slopes_beside
 from personfit.core.names import positions_in
@@ -189,11 +189,7 @@ class ItemBank:
 
     def memo(self, key: Any, compute: Callable[[], T]) -> T:
         """A value that depends only on these items and `key`, computed once."""
-        store = self.__dict__.setdefault("_memo", {})
-        if key not in store:
-            store[key] = read_only(compute())
-        value: T = store[key]
-        return value
+        return memo(self, key, compute)
 
     def curves(self, theta: Floats, columns: Ints | None = None) -> Iterator[Sequence[Floats]]:
         """The categories' probabilities, then their first and their second derivatives.
@@ -201,7 +197,7 @@ class ItemBank:
         Each is (abilities, items). A category that an item lacks has probability 0. `theta` has one
         ability for each row, or one for each cell.
         """
-        items = np.arange(len(self))[None] if columns is None else columns.astype(np.intp)
+        items = np.arange(len(self))[None] if columns is None else np.asarray(columns, np.intp)
         theta = theta[:, None] if theta.ndim == 1 else theta
         if len(self.families) == 1:
             return self.families[0].curves(theta, items)

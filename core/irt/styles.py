@@ -16,7 +16,14 @@ def at_least(chances: Sequence[Floats] | Floats) -> Floats:
 
 def in_style(log_odds: Floats, style: Floats, exists: Bools) -> Floats:
     """The categories' probabilities, where `exists` marks the steps that an item has."""
-    middle = (log_odds * exists).sum(axis=0) / exists.sum(axis=0)
-    above = exists * (0.5 + 0.5 * np.tanh((middle + np.exp(style) * (log_odds - middle)) / 2))
-    chances: Floats = -np.diff(above, axis=0, prepend=1, append=0)
+    middle = np.einsum("k...,k...->...", log_odds, exists / exists.sum(axis=0))
+    # The logistic function by way of tanh, which cannot overflow.
+    above = (log_odds - middle) * (np.exp(style) / 2)
+    above += middle / 2
+    np.tanh(above, out=above)
+    above += 1
+    above *= exists / 2
+    chances = np.empty((len(above) + 1, *above.shape[1:]))
+    chances[0], chances[-1] = 1 - above[0], above[-1]
+    np.subtract(above[:-1], above[1:], out=chances[1:-1])
     return chances

@@ -138,11 +138,12 @@ def _summed(indicators: Floats, posterior: Floats) -> Floats:
     """(indicators, nodes): sums over persons, which do not depend on the order of the rows."""
     if posterior.dtype != np.float32:
         return indicators.T @ posterior.T
-    sums = np.zeros((indicators.shape[1], len(posterior)))
-    for first in range(0, len(indicators), _EXACT_ROWS):
-        rows = slice(first, first + _EXACT_ROWS)
-        sums += indicators[rows].T @ posterior[:, rows].T
-    return sums
+    whole = len(indicators) - len(indicators) % _EXACT_ROWS
+    # One call for all the stretches, since each call makes the threads wait for each other.
+    chances = posterior[:, :whole].reshape(len(posterior), -1, _EXACT_ROWS).swapaxes(0, 1)
+    parts = chances @ indicators[:whole].reshape(-1, _EXACT_ROWS, indicators.shape[1])
+    sums: Floats = parts.sum(axis=0, dtype=float) + posterior[:, whole:] @ indicators[whole:]
+    return sums.T
 
 
 def _rounded(logs: Floats, longest_sum: float) -> Floats:

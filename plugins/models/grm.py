@@ -24,13 +24,14 @@ class Grm:
         a, steps = item["a"], steps_of(item)
         below, reached = zip(*(logistic_pair(a, theta, b) for b in steps), strict=True)
         # The difference of two logistics, as a product, which does not cancel in the tails.
-        middle = [
-            reached[k] * below[k + 1] * -np.expm1(a * (low - high))
-            for k, (low, high) in enumerate(pairwise(steps))
-        ]
+        middle = [reached[k] * below[k + 1] for k in range(len(steps) - 1)]
+        for chance, (low, high) in zip(middle, pairwise(steps), strict=True):
+            chance *= -np.expm1(a * (low - high))
         probabilities = [below[0], *middle, reached[-1]]
         yield probabilities
-        rates = [a * (under - over) for under, over in zip((0, *below), (*reached, 0), strict=True)]
+        rates = [under - over for under, over in zip((0, *below), (*reached, 0), strict=True)]
+        for rate in rates:
+            rate *= a
         yield [p * rate for p, rate in zip(probabilities, rates, strict=True)]
         spreads = [
             0,

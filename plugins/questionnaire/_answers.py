@@ -2,14 +2,19 @@
 
 import numpy as np
 
-from personfit.core import Block, Floats, intermediate
+from personfit.core import MISSING, Block, Bools, Floats, intermediate
 
 
 @intermediate
 def spread_out(block: Block) -> Floats:
-    """(persons, all items): each answer less its item's mean; blank where there is none."""
+    """(persons, all items): each answer less its item's mean; 0 where there is none."""
     deviations = block.answers - block.per_item(item_means(block))
-    return block.packed.dense(deviations, len(block.context.counts), np.nan)
+    return block.packed.dense(deviations, len(block.context.counts))
+
+
+def answered(block: Block) -> Bools:
+    """(persons, all items)."""
+    return block.packed.filled(len(block.context.counts)) > MISSING
 
 
 def item_means(block: Block) -> Floats:
@@ -22,8 +27,9 @@ def item_means(block: Block) -> Floats:
 
 def products(block: Block) -> Floats:
     """(2, items, items): the sums of the deviations' products, and how many persons they cover."""
-    answered, deviations = ~np.isnan(spread_out(block)), np.nan_to_num(spread_out(block))
-    return np.stack([deviations.T @ deviations, answered.T.astype(float) @ answered])
+    deviations = spread_out(block)
+    given = answered(block)[: len(block.packed.columns)].astype(float)
+    return np.stack([deviations.T @ deviations, given.T @ given * (block.n_persons / len(given))])
 
 
 def covariance(block: Block) -> Floats:

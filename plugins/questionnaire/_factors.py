@@ -58,11 +58,11 @@ def _common(correlation: Floats) -> Floats:
 
 def _by_chance(scores: Floats, answered: Floats) -> Floats:
     """The largest that each eigenvalue gets when every item's answers are shuffled."""
-    rng, found = np.random.default_rng(0), []
+    rng, found, complete = np.random.default_rng(0), [], answered.all()
     for _ in range(_SHUFFLES):
         cells = rng.permuted(np.arange(scores.size).reshape(scores.shape), axis=0)
-        shuffled = (each.take(cells) for each in (scores, answered))
-        found.append(np.linalg.eigvalsh(_common(_correlation(*shuffled)))[::-1])
+        shuffled = _correlation(scores.take(cells), answered if complete else answered.take(cells))
+        found.append(np.linalg.eigvalsh(_common(shuffled))[::-1])
     largest: Floats = np.max(found, axis=0)
     return largest
 

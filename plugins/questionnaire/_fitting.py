@@ -9,6 +9,7 @@ from personfit.core import (
     Ints,
     PackedRows,
     Responses,
+    Runner,
     dot,
     in_style,
     true_correlation,
@@ -20,6 +21,7 @@ _MOST_PERSONS, _MOST_CYCLES, _TOLERANCE = 4000, 40, 2e-3
 _PRIOR_PERSONS = 0.25
 _FIRST_SHARE, _MOST_CARELESS = 0.1, 0.5
 _STYLE_SD_LIMITS, _FIRST_CARRY_OVER, _MOST_CARRY_OVER = (0.1, 0.8), 0.02, 0.2
+_CELLS_IN_A_PART = 600_000
 _LEAST_EIGENVALUE = 0.02
 _PRIOR_SD, _LEAST_GAP, _LONGEST_STEP = 3.0, 0.02, 1.0
 
@@ -50,7 +52,7 @@ def fit_attentive(responses: Responses, model: Attentive) -> Attentive:
         weights = np.exp(np.log1p(-share) + loglik - total) + 1e-12
         counts = np.empty(grid.log_table.shape)
         for items, _, joint in scales:
-            counts[items] = np.tensordot(given[items] * weights, joint, (2, 2))
+            counts[items] = _expected_counts(given[items], joint * weights, responses.runner)
         correlation = true_correlation(traits, weights)
         (fresh, repeats), (plain, either) = (np.split(a, 2, 1) for a in (counts, grid.log_table))
         meant = repeats * np.exp(plain - either)
@@ -67,6 +69,19 @@ def fit_attentive(responses: Responses, model: Attentive) -> Attentive:
             break
         last = total.mean()
     return model
+
+
+def _expected_counts(given: Floats, posterior: Floats, runner: Runner) -> Floats:
+    """(items, 2 × categories, nodes, styles). The threads take a few items each."""
+    by_person = posterior.reshape(-1, posterior.shape[2]).T
+
+    def of_items(part: Floats) -> Floats:
+        sums: Floats = part.reshape(-1, len(by_person)).astype(float) @ by_person
+        return sums
+
+    parts = np.array_split(given, -(-given.size // _CELLS_IN_A_PART))
+    counts = np.concatenate(list(runner.here(of_items, parts)))
+    return counts.reshape(*given.shape[:2], *posterior.shape[:2])
 
 
 def _log_copula(traits: Floats, weights: Floats) -> Floats:

@@ -105,13 +105,12 @@ class Attentive:
 
     def indicators(self, packed: PackedRows) -> Floats:
         """(items, 2 × categories, persons): 1 for each answer given, in the order of answering."""
-        repeats = np.pad(np.logical_and(*self.given.repeats(packed)), ((0, 0), (1, 0)))
-        return self._marked(packed, repeats, slice(None))
+        return self._marked(packed, np.logical_and(*self.given.repeats(packed)), slice(None))
 
     def weigh(self, packed: PackedRows, cuts: Sequence[int] = ()) -> Weighing:
         """In one pass over the answers, whose sums are read off after each of `cuts` answers."""
         packed, grid, lapsing = packed.in_own_order(), self.grid, self.lapsing_grid
-        may_repeat, same = (np.pad(each, ((0, 0), (1, 0))) for each in self.given.repeats(packed))
+        may_repeat, same = self.given.repeats(packed)
         shape = len(self.scales), len(STYLES), len(packed)
         logs, means, logliks = np.zeros(shape), np.zeros(shape), []
         sums: dict[int, Floats] = {}
@@ -166,8 +165,8 @@ class Attentive:
 
         def answer(columns: Ints, places: Ints) -> Codes:
             theta = self.scales.per_cell(traits, columns) + np.zeros(columns.shape[1])
-            steps = self.intercepts[:, columns] + self.slopes[columns] * theta
-            chances = in_style(steps, style, self.exists[:, columns])
+            steps = self.intercepts.take(columns, axis=1) + self.slopes[columns] * theta
+            chances = in_style(steps, style, self.exists.take(columns, axis=1))
             codes = categories_at(list(chances), rng.random(theta.shape))
             carried = rng.random(theta.shape) < self.carry_over
             return self.given.carried_over(columns, codes, np.argsort(places), carried)

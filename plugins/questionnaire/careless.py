@@ -46,9 +46,9 @@ class CarelessModel:
         return np.where(alike, lowest, lowest[:, None]).min(axis=1), (alike * highest).max(axis=1)
 
     def repeats(self, packed: PackedRows) -> tuple[Bools, Bools]:
-        """From the second cell on: whether the format stays the same, and whether the answer."""
+        """For each cell: whether the format is that of the one before, and whether the answer."""
         given, formats = packed.looked_up(self.answers), self.formats.take(packed.columns)
-        return formats[:, 1:] == formats[:, :-1], given[:, 1:] == given[:, :-1]
+        return _as_before(formats), _as_before(given)
 
     def carried_over(self, columns: Ints, codes: Codes, order: Ints, carried: Bools) -> Codes:
         """`codes`, with the previous answer given again in the `carried` cells that allow it."""
@@ -70,13 +70,19 @@ class CarelessModel:
         seen, sizes = _earlier_alike(formats), self.sizes[packed.columns].astype(np.float32)
         may_repeat, repeated = (each.astype(np.float32) for each in self.repeats(packed))
         logs = np.empty((len(REPEATS), len(HABITS), len(packed)))
+        repeats = np.array(REPEATS, np.float32)[:, None, None]
         for column, habit in enumerate(HABITS):
             afresh = (habit + uses) / (habit * sizes + seen)
-            gain = may_repeat * (repeated - afresh[:, 1:])
-            for row, repeat in enumerate(REPEATS):
-                later = total(np.log(afresh[:, 1:] + repeat * gain).astype(float))
-                logs[row, column] = np.log(afresh[:, 0]) + later
+            chances = repeats * (may_repeat * (repeated - afresh))
+            chances += afresh
+            logs[:, column] = total(np.log(chances, out=chances).astype(float))
         return logs
+
+
+def _as_before(values: Ints) -> Bools:
+    same = np.zeros(values.shape, bool)
+    np.equal(values[:, 1:], values[:, :-1], out=same[:, 1:])
+    return same
 
 
 def _earlier_alike(values: Ints) -> Floats:

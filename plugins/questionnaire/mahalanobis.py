@@ -1,8 +1,11 @@
+from functools import lru_cache
+from math import isqrt
+
 import attrs
 import numpy as np
 
 from personfit.core import Block, Floats, Ints, StatisticTraits, dot
-from personfit.plugins.questionnaire._answers import covariance, products, spread_out
+from personfit.plugins.questionnaire._answers import answered, covariance, products, spread_out
 
 
 @attrs.frozen
@@ -19,16 +22,26 @@ class Mahalanobis:
     )
 
     def compute(self, block: Block) -> Floats:
-        values, vectors = np.linalg.eigh(covariance(block))
-        # Covariances from different persons need not fit together, and small samples are singular.
-        values = np.maximum(values, 1e-3 * values.mean())
-        deviations, precision = spread_out(block), (vectors / values) @ vectors.T
-        omitted = np.nonzero(np.isnan(deviations))[1].reshape(block.n_persons, -1)
-        if omitted.shape[1] > block.n_items:
-            return _form((vectors * values) @ vectors.T, block.packed.columns, deviations)
+        valid, precision = _matrices(covariance(block).tobytes())
+        deviations = spread_out(block)
+        if 2 * block.n_items < len(valid):
+            return _form(valid, block.packed.columns, deviations)
+        pulled = deviations @ precision
+        if block.n_items == len(valid):
+            return dot(pulled, deviations)
         # Leaving a few items out takes their part from the distance over all of them.
-        pulled = (filled := np.nan_to_num(deviations)) @ precision
-        return dot(pulled, filled) - _form(precision, omitted, pulled)
+        omitted = np.nonzero(~answered(block))[1].reshape(block.n_persons, -1)
+        return dot(pulled, deviations) - _form(precision, omitted, pulled)
+
+
+@lru_cache(maxsize=1)
+def _matrices(pairwise: bytes) -> tuple[Floats, Floats]:
+    """The covariance and its inverse, which every block of a run asks for."""
+    cells = np.frombuffer(pairwise)
+    values, vectors = np.linalg.eigh(cells.reshape(isqrt(len(cells)), -1))
+    # Covariances from different persons need not fit together, and small samples are singular.
+    values = np.maximum(values, 1e-3 * values.mean())
+    return (vectors * values) @ vectors.T, (vectors / values) @ vectors.T
 
 
 def _form(matrix: Floats, items: Ints, vectors: Floats) -> Floats:

@@ -2,7 +2,13 @@ import attrs
 import numpy as np
 
 from personfit.core import Block, Floats, StatisticTraits
-from personfit.plugins.questionnaire._answers import covariance, item_means, products, spread_out
+from personfit.plugins.questionnaire._answers import (
+    answered,
+    covariance,
+    item_means,
+    products,
+    spread_out,
+)
 from personfit.plugins.questionnaire._correlation import row_correlation
 
 
@@ -31,4 +37,5 @@ class Synonyms:
         rank = np.argsort(np.lexsort((spreads, means)))
         pairs = np.nonzero(alike & (rank[:, None] < rank))
         first, second = (spread_out(block)[:, items] + means[items] for items in pairs)
-        return row_correlation(first, second, ~np.isnan(first + second))
+        given = answered(block)
+        return row_correlation(first, second, given[:, pairs[0]] & given[:, pairs[1]])

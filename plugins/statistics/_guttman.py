@@ -14,6 +14,7 @@ from personfit.core import (
     Floats,
     Ints,
     ScoringContext,
+    cell_order,
     dot,
     in_each_row,
     intermediate,
@@ -86,12 +87,8 @@ def easiest_first(block: Block) -> Ints:
     counts, p = block.context.counts, _proportions(block.context)
     means = counts @ np.arange(counts.shape[1]) / np.maximum(counts.sum(axis=1), 1)
     in_test = np.argsort(np.lexsort((-means.repeat(p.shape[1]), -p.ravel()))).reshape(p.shape)
-    # Sorting numbers that carry their own place is several times as fast as `argsort`.
-    bits = p.size.bit_length()
-    keys = block.per_item((in_test << bits).astype("int32" if bits < 16 else "int64"))
-    keys = keys.reshape(len(keys), -1)
-    order: Ints = np.sort(keys + np.arange(keys.shape[1], dtype=keys.dtype)) & (2**bits - 1)
-    return order
+    keys = block.per_item(in_test.astype(np.int32))
+    return cell_order(keys.reshape(len(keys), -1))
 
 
 @intermediate

@@ -1,10 +1,20 @@
 """Weighted sums of residuals, with and without Snijders's correction for estimated ability."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from personfit.core import Block, Floats, dot, intermediate, ratio, standardised, total
+from personfit.core import (
+    TINY,
+    Block,
+    Floats,
+    dot,
+    intermediate,
+    ratio,
+    safe_log,
+    standardised,
+    total,
+)
 
 Weights = Sequence[Floats]
 """For each category above the lowest, its weight less that of the lowest."""
@@ -51,7 +61,7 @@ def likelihood_weights(block: Block) -> Weights:
     """ln P of each category, relative to the lowest."""
     if block.binary:
         return (block.log_odds,)
-    return _above_the_lowest(block, block.log_probabilities)
+    return _above_the_lowest(block, map(safe_log, block.probabilities))
 
 
 @intermediate
@@ -59,15 +69,18 @@ def _equation_weights(block: Block) -> Weights:
     """ρ: the weights of the residuals in the likelihood equation."""
     if block.binary:
         return (block.slopes[1] / block.v,)
-    return _above_the_lowest(block, block.log_slopes)
+    pairs = zip(block.slopes, block.probabilities, strict=True)
+    return _above_the_lowest(block, (slope / (chance + TINY) for slope, chance in pairs))
 
 
-def _above_the_lowest(block: Block, by_category: Sequence[Floats]) -> Weights:
-    """A category that an item lacks gets no weight."""
-    weights = tuple(values - by_category[0] for values in by_category[1:])
-    for category in range(int(block.top.min()) + 1, len(by_category)):
-        np.copyto(weights[category - 1], 0, where=category > block.top)
-    return weights
+def _above_the_lowest(block: Block, by_category: Iterable[Floats]) -> Weights:
+    """It overwrites the arrays. A category that an item lacks gets no weight."""
+    lowest, *weights = by_category
+    for category, values in enumerate(weights, 1):
+        values -= lowest
+        if category > block.top.min():
+            np.copyto(values, 0, where=category > block.top)
+    return tuple(weights)
 
 
 def corrected(block: Block, weights: Weights) -> Weights:

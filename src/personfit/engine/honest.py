@@ -48,9 +48,8 @@ class HonestPersons(NamedTuple):
         null = attrs.evolve(simulated[0].null, seed=scorer.context.seed + 2)
         dearest = max(simulated, key=lambda each: each.cutoff.traits.per_person)
         blocks = dearest.trial_persons(null, _PERSONS)
-        verdicts = decide(
-            TestTable.joined(scorer.score_block(block)[1] for block in blocks), 0, "p"
-        )
+        scored = dearest.design.runner.here(scorer.score_block, blocks)
+        verdicts = decide(TestTable.joined(table for _, table in scored), 0, "p")
         tested = verdicts.status == OK
         return cls(verdicts.tests.value[0, tested], verdicts.p_value[tested], verdicts.flag[tested])
 
