@@ -42,9 +42,9 @@ def test_rasch_calibrators_recover_difficulties(calibrator):
         pf.calibrate(data.responses, calibrator=calibrator, model="2pl")
 
 
-def test_the_fit_is_a_mode_of_an_independently_written_posterior():
-    x = pf.simulate(800, 8, model="3pl", seed=4).responses.to_numpy()
-    fit, nodes = pf.calibrate(x, model="3pl"), np.linspace(-7, 7, 141)[:, None]
+def posterior_of(x, counts=1):
+    """The 3PL's log posterior under the default priors, as a function of all a, b and c."""
+    nodes = np.linspace(-7, 7, 141)[:, None]
 
     def posterior(point):
         a, b, c = point.reshape(3, -1)
@@ -55,8 +55,14 @@ def test_the_fit_is_a_mode_of_an_independently_written_posterior():
             + stats.norm.logpdf(a * b, 0, 2)
             + stats.beta.logpdf(c, 5, 17)
         )
-        return special.logsumexp(joint, axis=1).sum() + prior.sum()
+        return (counts * special.logsumexp(joint, axis=1)).sum() + prior.sum()
 
+    return posterior
+
+
+def test_the_fit_is_a_mode_of_an_independently_written_posterior():
+    x = pf.simulate(800, 8, model="3pl", seed=4).responses.to_numpy()
+    fit, posterior = pf.calibrate(x, model="3pl"), posterior_of(x)
     point = fit.items[["a", "b", "c"]].to_numpy().T.ravel()
     assert posterior(point) == pytest.approx(fit.loglik + fit.log_prior, abs=1e-3)
     assert_allclose(optimize.approx_fprime(point, posterior, 1e-7), 0, atol=0.01)
@@ -111,3 +117,17 @@ def test_a_long_test_gets_the_likelihood_of_plain_quadrature():
     logs = data.responses.to_numpy() @ logits.T - np.logaddexp(0, logits).sum(axis=1)
     logs += -(nodes**2) / 2 - np.logaddexp.reduce(-(nodes**2) / 2)
     assert fit.loglik == pytest.approx(np.logaddexp.reduce(logs, axis=1).sum(), abs=0.01)
+
+
+def test_very_many_persons_on_items_that_misfit_reach_the_mode():
+    rng, n = np.random.default_rng(5), 20_000
+    theta, ceilings = rng.standard_normal((n, 1)), np.tile([1.0, 0.8], 5)
+    chances = ceilings * special.expit(np.linspace(0.4, 2, 10) * (theta - np.linspace(-2, 1, 10)))
+    x = (rng.random(chances.shape) < chances).astype(int)
+    fit = pf.calibrate(x, model="3pl", robust=False)
+    posterior = posterior_of(*np.unique(x, axis=0, return_counts=True))
+    point = fit.items[["a", "b", "c"]].to_numpy().T.ravel()
+    bounds = [(0.01, None)] * 10 + [(None, None)] * 10 + [(1e-6, 0.9)] * 10
+    best = optimize.minimize(lambda at: -posterior(at), point, bounds=bounds)
+    assert fit.converged
+    assert -best.fun - posterior(point) < 0.05

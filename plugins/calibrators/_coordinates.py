@@ -4,6 +4,7 @@ Locations become intercepts, probabilities logits, and slopes with a log-normal 
 """
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import attrs
@@ -23,7 +24,7 @@ from personfit.core import (
 )
 
 # Smaller steps add rounding noise, through which the block size would reach the estimates.
-_STEP = 2e-4
+_STEP, _WIDE_STEP = 2e-4, 1e-2
 _M_STEPS = 8
 
 
@@ -43,8 +44,10 @@ class Derivatives(NamedTuple):
 class Coordinates:
     """Converts between a family and an (items, parameters) array."""
 
-    def __init__(self, family: Family, priors: Priors) -> None:
+    def __init__(self, family: Family, priors: Priors, many_persons: bool) -> None:
         self.family = family
+        # Without asymptotes the observed information is all but the expected one.
+        self._may_misfit = many_persons and bool(family.columns_of("probability"))
         self._columns = family.free
         self._held = [column for column in family.parameters if column not in self._columns]
         self._locations = family.columns_of("location", "steps")
@@ -95,13 +98,16 @@ class Coordinates:
 
         up, down = self._log_prior(shifted, point)
         gradient = np.einsum("ipkn,kin->ip", scores, counts) + (up - down).T / (2 * _STEP)
-        wide_up, wide_down = self._log_prior(point + 50 * (shifted - point), point)
-        curvature = (2 * self._log_prior(point, point) - wide_up - wide_down).T / (50 * _STEP) ** 2
+        wide_up, wide_down = self._log_prior(point + (shifted - point) * _WIDE_STEP / _STEP, point)
+        curvature = (2 * self._log_prior(point, point) - wide_up - wide_down).T / _WIDE_STEP**2
         # The gradient's size is the curvature that a logit or logarithm adds near its bound.
         diagonal = np.maximum(curvature, 0) + np.abs(gradient) * self._bounded() + 1e-6
+        information += diagonal[..., None] * np.eye(self.shape[1])
+        if self._may_misfit:
+            information = _at_least(self._observed_information(point, nodes, counts), information)
         return Derivatives(
             gradient,
-            information + diagonal[..., None] * np.eye(self.shape[1]),
+            information,
             np.einsum("ipkn,kin->ipn", scores, slope * persons),
             (slope**2 / np.maximum(probability, TINY) * persons).sum(axis=(0, 1)),
         )
@@ -111,12 +117,7 @@ class Coordinates:
 
         A weakly identified item climbs a curved ridge, and here that takes no pass over the data.
         """
-
-        def heights(at: Floats) -> Floats:
-            logs = safe_log(next(self._curves(at, nodes)))
-            sums: Floats = np.einsum("kin,kin->i", logs, counts) + self._log_prior(at, point)
-            return sums
-
+        heights = partial(self._heights, point, nodes, counts)
         here, height, straight = point.copy(), heights(point), None
         for _ in range(_M_STEPS):
             gradient, information, *_ = self.derivatives(here, nodes, counts)
@@ -129,6 +130,25 @@ class Coordinates:
             here += step / np.maximum(np.abs(step).max(axis=1, keepdims=True), 1)
         gained = (heights(here) > height) & (here != point).any(axis=1)
         return np.where(gained[:, None], here - np.asarray(straight), 0)
+
+    def _heights(self, centre: Floats, nodes: Floats, counts: Floats, point: Floats) -> Floats:
+        """Each item's expected complete-data log posterior, at one point or at a stack of them."""
+        logs = safe_log(next(self._curves(point, nodes)))
+        sums: Floats = np.einsum("k...in,kin->...i", logs, counts)
+        return sums + self._log_prior(point, centre)
+
+    def _observed_information(self, point: Floats, nodes: Floats, counts: Floats) -> Floats:
+        """Where many persons show that an item misfits, its ridge is far steeper than expected."""
+        first, second = np.triu_indices(size := self.shape[1])
+        axes = np.eye(size)
+        shifts = _WIDE_STEP / 2 * (axes[first] + axes[second])[:, None]
+        heights = partial(self._heights, point, nodes, counts)
+        up, down = heights(point + np.stack([shifts, -shifts]))
+        bends = np.empty((len(point), size, size))
+        bends[:, first, second] = bends[:, second, first] = (2 * heights(point) - up - down).T
+        own = np.diagonal(bends, axis1=1, axis2=2)
+        observed: Floats = (2 * bends - (own[:, None] + own[..., None]) / 2) / _WIDE_STEP**2
+        return observed
 
     def _curves(self, point: Floats, nodes: Floats) -> Iterator[Floats]:
         item = {name: values[..., None] for name, values in self._values(point).items()}
@@ -165,6 +185,16 @@ class Coordinates:
             )
             density += prior.given(there).log_density(here)
         return density
+
+
+def _at_least(observed: Floats, expected: Floats) -> Floats:
+    """In each direction, the larger in size of two information matrices."""
+    root = np.linalg.cholesky(expected)
+    inverse = np.linalg.inv(root)
+    ratios, directions = np.linalg.eigh(inverse @ observed @ inverse.mT)
+    axes = root @ directions
+    larger: Floats = axes * np.maximum(np.abs(ratios), 1)[:, None] @ axes.mT
+    return larger
 
 
 def _slope_column(family: Family, location: str) -> str | None:

@@ -37,9 +37,8 @@ def fit(
     # The error of the integral is 1e-7 for a person at the first spacing, and 4e-5 at the second.
     spacing = 1.1 if responses.small and not rough else 1.4
     for _ in range(6):
-        layout = ParameterLayout(
-            population, nodes := population.nodes(answered, coarseness=spacing)
-        )
+        nodes = population.nodes(answered, coarseness=spacing)
+        layout = ParameterLayout(population, nodes, many_persons=not responses.small)
         evaluate = partial(
             _evaluate, responses, layout, rough, weights or [None] * len(responses.chunks)
         )

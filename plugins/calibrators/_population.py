@@ -85,13 +85,15 @@ def _with_members(family: Family, chosen: Bools, members: Family) -> Family:
 class ParameterLayout:
     """A population's free parameters as one vector."""
 
-    def __init__(self, population: Population, nodes: Floats) -> None:
+    def __init__(self, population: Population, nodes: Floats, many_persons: bool) -> None:
         self.population, (self.nodes, self.spline) = population, population.knots(nodes)
         held = np.isin(population.bank.names, list(population.anchors)) | population.hold_items
         self._moving = [~held[family.items] for family in population.bank.families]
         pairs = zip(population.bank.families, self._moving, strict=True)
         families = [_members(family, moving) for family, moving in pairs if moving.any()]
-        self._families = [Coordinates(family, population.priors) for family in families]
+        self._families = [
+            Coordinates(family, population.priors, many_persons) for family in families
+        ]
         self._held = np.flatnonzero(held)
         self._known = population.bank.subset(self._held)
         self._free = np.ones((len(population.latents), 2), bool)
