@@ -267,7 +267,7 @@ class Block:
     def central_moment(self, power: int) -> Floats:
         """E(X − P)^power, for an even power."""
         squares = [np.square(k - self.P) for k in range(len(self.probabilities))]
-        return self.expectation([square ** (power // 2) for square in squares])
+        return self.expectation(squares if power == 2 else [s ** (power // 2) for s in squares])
 
     @cached
     def _columns(self) -> Ints:

@@ -1,13 +1,13 @@
 """The contract of a test of pairs, and the persons as it sees them."""
 
 from collections.abc import Callable
-from typing import Protocol, TypeVar, cast
+from typing import Protocol, TypeVar
 
 import attrs
 import numpy as np
 
 from personfit.core.arrays import Codes, Floats, Ints
-from personfit.core.cache import cached
+from personfit.core.cache import cached, memo
 from personfit.core.traits import Traits
 
 T = TypeVar("T")
@@ -53,10 +53,7 @@ class Examinees:
 
     def once(self, compute: Callable[["Examinees"], T]) -> T:
         """`compute(self)`, which runs only the first time: `left` meets many tiles."""
-        store = self.__dict__.setdefault("_intermediates", {})
-        if compute not in store:
-            store[compute] = compute(self)
-        return cast(T, store[compute])
+        return memo(self, compute, lambda: compute(self))
 
     @cached
     def marks(self) -> Floats:

@@ -19,7 +19,7 @@ from personfit.core.irt.response_model import Scales
 
 # Persons × variants × nodes. Fewer would fit the CPU cache, but leave threads waiting.
 _STRIP_CELLS, _FEWEST_ROWS = 1_000_000, 256
-# For complete answers, for those with omissions, and for the odd person with a form of their own.
+# For complete answers, for those with omissions, and for a booklet or two.
 _TABLES_KEPT = 4
 _LEAST_CHANCE = 1e-9
 _WIDER = 1.5
@@ -93,7 +93,11 @@ class Likelihoods:
         (count, categories, items, nodes), width = self._logs.shape, packed.codes.shape[1]
         on_form = follows_the_form(packed, items)
         for strip in packed.split(max(_STRIP_CELLS // (count * nodes), _FEWEST_ROWS) * width):
-            answers = Indicators.of(strip, categories, items, np.float32)
+            if on_form:  # So that the odd person with omissions of their own needs no new table.
+                codes = strip.filled(items)
+                answers = Indicators.of_codes(codes, categories, np.float32, whole=width == items)
+            else:
+                answers = Indicators.of(strip, categories, items, np.float32)
             if on_form or strip.shared:
                 order = np.arange(items) if on_form else strip.columns[0]
                 yield answers.by_node(self._table(answers, order)).reshape(count, nodes, -1)

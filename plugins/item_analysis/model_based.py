@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from personfit.core import Floats, Responses, Run, ratio
+from personfit.core import Block, Floats, Responses, Run, ratio
 from personfit.plugins._layers import TIME
 from personfit.plugins.checks.drift import drift_of
 
@@ -16,12 +16,16 @@ _LEAST_VARIANCE = 1e-5**0.5
 def item_fit(run: Run, abilities: Floats) -> pd.DataFrame:
     """Infit, Σ(x − P)² / Σv, and outfit, the mean of (x − P)² / v, at the persons' abilities."""
     sums = np.zeros((4, len(run.context.names)))
-    for block in run.sample() if np.isfinite(abilities).any() else ():
-        squares, variance = block.e**2, np.maximum(block.v, _LEAST_VARIANCE)
-        cells = squares, variance, squares / variance, np.ones((1, block.n_items))
-        sums += [block.item_sums(each) for each in cells]
+    if np.isfinite(abilities).any():
+        sums += sum(run.responses.runner.here(_fit_sums, run.sample()))
     fit = {"infit": ratio(sums[0], sums[1]), "outfit": ratio(sums[2], sums[3])}
     return pd.DataFrame(fit, list(run.context.names))
+
+
+def _fit_sums(block: Block) -> Floats:
+    squares, variance = block.e**2, np.maximum(block.v, _LEAST_VARIANCE)
+    cells = squares, variance, squares / variance, np.ones((1, block.n_items))
+    return np.array([block.item_sums(each) for each in cells])
 
 
 def item_drift(run: Run, known: Sequence[str]) -> pd.DataFrame:

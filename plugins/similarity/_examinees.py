@@ -18,6 +18,7 @@ from personfit.core import (
     ItemBank,
     PackedRows,
     Run,
+    Runner,
     ScoringContext,
     row_keys,
 )
@@ -102,15 +103,16 @@ def _answers(
     return block.persons[kept], answers[kept], theta[kept], block.groups[kept]
 
 
-def beyond_schooling(everyone: Examinees, usual: Bools) -> Examinees:
+def beyond_schooling(everyone: Examinees, usual: Bools, runner: Runner) -> Examinees:
     """For lack of groups: with the chances that the first component of the residuals gives."""
     residuals = _residuals(_some(everyone, usual))
-    direction = np.linalg.norm(residuals, axis=0) * (residuals**3).sum(axis=0) + np.float32(1e-6)
+    squares = np.square(residuals)  # A third power is many times as slow as a product.
+    direction = np.sqrt(squares.sum(axis=0)) * (squares * residuals).sum(axis=0) + np.float32(1e-6)
     for _ in range(_POWER_STEPS):
         direction = (residuals @ direction) @ residuals
         direction /= np.linalg.norm(direction) + np.float32(1e-12)
     tiles = (everyone.take(slice(first, first + 1024)) for first in range(0, len(everyone), 1024))
-    scores = np.concatenate([_residuals(tile) @ direction for tile in tiles])
+    scores = np.concatenate(list(runner.here(lambda tile: _residuals(tile) @ direction, tiles)))
     scores = (scores - scores[usual].mean()) / (scores[usual].std() + 1e-9)
     background = scores.clip(-_FARTHEST, _FARTHEST)[:, None]
     return tilted(attrs.evolve(everyone, background=background), usual)

@@ -190,7 +190,7 @@ def compare_pairs(
     everyone, rows, usual = everyone.take(order), rows[order], usual[order]
     pairing, schooled = pairing.take(order), None
     if not everyone.background.size and usual.any():
-        schooled = beyond_schooling(everyone, usual)
+        schooled = beyond_schooling(everyone, usual, runner)
     compared = pairing.n_pairs
     search = _Search(test, everyone, schooled, pairing, pairing.others, compared, usual)
     bands = Spool(range(0, len(rows), _HEIGHT))

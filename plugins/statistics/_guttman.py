@@ -88,7 +88,8 @@ def easiest_first(block: Block) -> Ints:
     means = counts @ np.arange(counts.shape[1]) / np.maximum(counts.sum(axis=1), 1)
     in_test = np.argsort(np.lexsort((-means.repeat(p.shape[1]), -p.ravel()))).reshape(p.shape)
     keys = block.per_item(in_test.astype(np.int32))
-    return cell_order(keys.reshape(len(keys), -1))
+    keys = keys.reshape(len(keys), -1)
+    return np.broadcast_to(cell_order(keys), keys.shape)
 
 
 @intermediate
