@@ -13,7 +13,7 @@ import numpy as np
 
 from personfit.core import Floats, Ints, ItemCurves, Latent, Runner, safe_log
 from personfit.plugins.leaks._likelihood import Expected, Majority, Sample, moments, tilted
-from personfit.plugins.leaks._starts import LARGEST_SHARE, Start, alike
+from personfit.plugins.leaks._starts import LARGEST_SHARE, Start, alike, logistic
 
 _LEAST_GAIN = 20.0
 """In log-likelihood over the ordinary fit. Chance gives about half of it."""
@@ -54,8 +54,7 @@ class ItemClass:
 
     @property
     def known(self) -> Floats:
-        known: Floats = 1 / (1 + np.exp(-self.log_odds.clip(-30, 30)))
-        return known
+        return logistic(self.log_odds)
 
     @property
     def items(self) -> tuple[str, ...]:

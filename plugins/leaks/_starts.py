@@ -95,6 +95,12 @@ def alike(one: Floats, other: Floats, correlation: float = _ALIKE) -> bool:
     return bool(one @ other > correlation * np.linalg.norm(one) * np.linalg.norm(other))
 
 
+def logistic(log_odds: Floats) -> Floats:
+    """SciPy has it too, but importing that would take a tenth of a small run."""
+    chances: Floats = 1 / (1 + np.exp(-log_odds.clip(-30, 30)))
+    return chances
+
+
 def _neighbourhoods(evidence: Floats) -> Bools:
     """Persons who are most like some others, each with the nearest, and no two in one group."""
     strength = likeness(evidence, np.zeros(len(evidence), int))[:, 0]
@@ -113,16 +119,14 @@ def _components(evidence: Floats) -> Floats:
 
 def _round(evidence: Floats, answered: Floats, membership: Floats) -> tuple[Floats, Floats]:
     """One EM cycle for each start, and what its class then gains in log-likelihood."""
-    from scipy.special import expit
-
     share = membership.mean(axis=1, keepdims=True).clip(1 / len(evidence), LARGEST_SHARE)
     counts = (membership @ answered + 1) * (1 - share)
     lead = membership @ evidence / counts
     # Most items are unknown to the class, so a low quantile shows where those lie.
     lead -= np.quantile(lead, 0.35, axis=1, keepdims=True)
-    known = expit(lead * np.abs(lead) * counts / 2 - 2 * _ITEM_PRICE)
+    known = logistic(lead * np.abs(lead) * counts / 2 - 2 * _ITEM_PRICE)
     size = (known * lead).sum(axis=1, keepdims=True) / (known.sum(axis=1, keepdims=True) + 1e-6)
-    known = expit(size * (lead - size / 2) * counts - _ITEM_PRICE)
+    known = logistic(size * (lead - size / 2) * counts - _ITEM_PRICE)
     shift = size * (known - known.mean(axis=1, keepdims=True))
     projection, length = shift @ evidence.T, np.square(shift) @ answered.T
     # The evidence has a mean of 0 on each item, so the majority lies below that.
