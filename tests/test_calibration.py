@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose
 from scipy import optimize, special, stats
 
 import personfit as pf
+from personfit.plugins.calibrators import _marginal
 
 MODELS = ["rasch", "2pl", "3pl", "pcm", "gpcm", "grm", "3pl+grm"]
 
@@ -128,6 +129,42 @@ def test_very_many_persons_on_items_that_misfit_reach_the_mode():
     posterior = posterior_of(*np.unique(x, axis=0, return_counts=True))
     point = fit.items[["a", "b", "c"]].to_numpy().T.ravel()
     bounds = [(0.01, None)] * 10 + [(None, None)] * 10 + [(1e-6, 0.9)] * 10
+    best = optimize.minimize(lambda at: -posterior(at), point, bounds=bounds)
+    assert fit.converged
+    assert -best.fun - posterior(point) < 0.05
+
+
+@pytest.fixture
+def passes(monkeypatch):
+    """A list that gains an entry at each pass over more persons than the sample."""
+    made, evaluate = [], _marginal._evaluate
+
+    def counted(responses, *rest):
+        if not responses.small:
+            made.append(responses.n_persons)
+            assert len(made) < 200, "The climb goes round in circles."
+        return evaluate(responses, *rest)
+
+    monkeypatch.setattr(_marginal, "_evaluate", counted)
+    return made
+
+
+def test_a_hundred_times_the_persons_need_at_most_twice_the_passes(passes):
+    x = pf.simulate(2_000_000, 10, model="3pl", seed=3).responses.to_numpy().astype("int8")
+    x[::25] = np.random.default_rng(1).integers(0, 2, x[::25].shape, "int8")
+    for persons in (x[:20_000], x):
+        assert pf.calibrate(persons, model="3pl", robust=True).converged
+    assert passes.count(2_000_000) <= 2 * passes.count(20_000)
+
+
+def test_a_climb_that_single_precision_cannot_finish_reaches_the_mode(monkeypatch, passes):
+    # Millions of persons on a long test bring rounding above the tolerance. So do coarser steps.
+    monkeypatch.setattr(_marginal, "_EXACT_ROWS", 2**16)
+    x = pf.simulate(20_000, 8, model="3pl", seed=4).responses.to_numpy()
+    fit = pf.calibrate(x, model="3pl", robust=False)
+    posterior = posterior_of(*np.unique(x, axis=0, return_counts=True))
+    point = fit.items[["a", "b", "c"]].to_numpy().T.ravel()
+    bounds = [(0.01, None)] * 8 + [(None, None)] * 8 + [(1e-6, 0.9)] * 8
     best = optimize.minimize(lambda at: -posterior(at), point, bounds=bounds)
     assert fit.converged
     assert -best.fun - posterior(point) < 0.05

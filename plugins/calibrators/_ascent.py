@@ -35,9 +35,15 @@ class OptimizeResult(NamedTuple):
 
 
 def maximize(
-    evaluate: Callable[[Floats], Evaluation | None], point: Floats, tolerance: float
+    evaluate: Callable[[Floats], Evaluation | None],
+    point: Floats,
+    tolerance: float,
+    noise: float = 0,
 ) -> OptimizeResult:
-    """Climb from `point`. `evaluate` returns None where the parameters are impossible."""
+    """Climb from `point`. `evaluate` returns None where the parameters are impossible.
+
+    `noise` is the least gain that the objective's arithmetic can show.
+    """
     here = evaluate(point)
     if here is None:
         return OptimizeResult(point, -np.inf, np.inf, 0)
@@ -47,7 +53,7 @@ def maximize(
         direction = _direction(here, history)
         if max(float(here.gradient @ direction), _remaining(here)) < tolerance:
             break
-        moved = _line_search(evaluate, point, here, direction)
+        moved = _line_search(evaluate, point, here, direction, noise)
         if moved is None and not history:
             break
         if moved is None:
@@ -81,6 +87,7 @@ def _line_search(
     point: Floats,
     here: Evaluation,
     direction: Floats,
+    noise: float,
 ) -> tuple[Floats, Evaluation] | None:
     move = np.clip(direction, -_LONGEST_MOVE, _LONGEST_MOVE)
     if here.gradient @ move < 0.5 * (here.gradient @ direction):
@@ -98,4 +105,6 @@ def _line_search(
         ):
             return move, there
         move = move * 0.4
+        if here.gradient @ move < noise:
+            break
     return None

@@ -14,6 +14,8 @@ from personfit.plugins.calibrators._population import ParameterLayout, Populatio
 _ROUGH = 0.05
 _CONVERGED = 1e-2
 _EXACT = 1e-11
+# For each person. Rounding to single precision moves the gradient's zero by a good part of this.
+_RESOLUTION = 1e-7
 _MOST_STEPS, _MANY, _LONG = 600, 3000, 300
 # So many probabilities, each rounded to 2⁻¹⁴, add up exactly in single precision.
 _EXACT_ROWS = 1024
@@ -34,18 +36,29 @@ def fit(
     answered, steps = responses.usual_length, 0
     # Passes over a small data set are cheap, so it is fitted to the last digit.
     tolerance = _ROUGH if rough else _EXACT if responses.small else _CONVERGED
+    resolution = _RESOLUTION * responses.n_answering
+    if not responses.small:
+        tolerance = max(tolerance, resolution)
     # The error of the integral is 1e-7 for a person at the first spacing, and 4e-5 at the second.
     spacing = 1.1 if responses.small and not rough else 1.4
+    nodes = population.nodes(answered, coarseness=spacing)
     for _ in range(6):
-        nodes = population.nodes(answered, coarseness=spacing)
         layout = ParameterLayout(population, nodes, many_persons=not responses.small)
-        evaluate = partial(
-            _evaluate, responses, layout, rough, weights or [None] * len(responses.chunks)
-        )
-        with np.errstate(all="ignore"):
-            optimum = maximize(evaluate, layout.start(), tolerance)
-        population, steps = layout.population_at(optimum.point), steps + optimum.steps
+        point = layout.start()
+        for dtype in _precisions(responses, layout, rough):
+            evaluate = partial(
+                _evaluate, responses, layout, dtype, weights or [None] * len(responses.chunks)
+            )
+            with np.errstate(all="ignore"):
+                optimum = maximize(evaluate, point, tolerance, 0 if dtype is float else resolution)
+            point, steps = optimum.point, steps + optimum.steps
+            if optimum.remaining < tolerance or steps >= _MOST_STEPS:
+                break
+        population = layout.population_at(point)
         if rough or steps >= _MOST_STEPS or population.is_covered_by(nodes, answered, spacing):
+            break
+        used, nodes = nodes, population.nodes(answered, coarseness=spacing)
+        if np.array_equal(nodes, used):
             break
     log_prior = layout.log_prior(optimum.point)
     return Calibration(
@@ -60,10 +73,18 @@ def fit(
     )
 
 
+def _precisions(responses: Responses, layout: ParameterLayout, rough: bool) -> list[type]:
+    """Single precision is three times as fast. Where its rounding stalls, double goes on."""
+    large = not responses.small or (rough and responses.n_persons > _MANY)
+    if not large or responses.sparse or layout.spline is not None or responses.usual_length > _LONG:
+        return [float]
+    return [np.float32, float]
+
+
 def _evaluate(
     responses: Responses,
     layout: ParameterLayout,
-    rough: bool,
+    dtype: type,
     weights: Iterable[Floats | None],
     point: Floats,
 ) -> Evaluation | None:
@@ -73,15 +94,11 @@ def _evaluate(
         return None
     log_weights = np.array([latent.log_weights(layout.nodes) for latent in now.latents])
     logs, passes_are_dear = safe_log(table), not responses.small
-    e_step, large = (
-        partial(_expected_counts, layout.spline),
-        passes_are_dear or (rough and responses.n_persons > _MANY),
-    )
-    if not large or responses.sparse or layout.spline is not None or responses.usual_length > _LONG:
+    e_step = partial(_expected_counts, layout.spline)
+    if dtype is float:
         loglik, counts, mass = responses.sum(partial(e_step, logs, log_weights, float), weights)
     else:
-        # Single precision is three times as fast. The counts, which are the log-likelihood's
-        # derivatives in the table, make good its rounding.
+        # The counts are the log-likelihood's derivatives in the table, so they undo its rounding.
         usual = _TYPICAL_SUM * responses.usual_length
         near = _rounded(logs, usual), _rounded(log_weights, usual)
         loglik, counts, mass = responses.sum(partial(e_step, *near, np.float32), weights)
