@@ -61,6 +61,15 @@ def posterior_of(x, counts=1):
     return posterior
 
 
+def gap_to_the_mode(x, fit):
+    """The log posterior that SciPy's optimiser can still gain from the fitted 3PL."""
+    posterior, n_items = posterior_of(*np.unique(x, axis=0, return_counts=True)), x.shape[1]
+    point = fit.items[["a", "b", "c"]].to_numpy().T.ravel()
+    bounds = [(0.01, None)] * n_items + [(None, None)] * n_items + [(1e-6, 0.9)] * n_items
+    best = optimize.minimize(lambda at: -posterior(at), point, bounds=bounds)
+    return -best.fun - posterior(point)
+
+
 def test_the_fit_is_a_mode_of_an_independently_written_posterior():
     x = pf.simulate(800, 8, model="3pl", seed=4).responses.to_numpy()
     fit, posterior = pf.calibrate(x, model="3pl"), posterior_of(x)
@@ -126,12 +135,8 @@ def test_very_many_persons_on_items_that_misfit_reach_the_mode():
     chances = ceilings * special.expit(np.linspace(0.4, 2, 10) * (theta - np.linspace(-2, 1, 10)))
     x = (rng.random(chances.shape) < chances).astype(int)
     fit = pf.calibrate(x, model="3pl", robust=False)
-    posterior = posterior_of(*np.unique(x, axis=0, return_counts=True))
-    point = fit.items[["a", "b", "c"]].to_numpy().T.ravel()
-    bounds = [(0.01, None)] * 10 + [(None, None)] * 10 + [(1e-6, 0.9)] * 10
-    best = optimize.minimize(lambda at: -posterior(at), point, bounds=bounds)
     assert fit.converged
-    assert -best.fun - posterior(point) < 0.05
+    assert gap_to_the_mode(x, fit) < 0.05
 
 
 @pytest.fixture
@@ -162,9 +167,5 @@ def test_a_climb_that_single_precision_cannot_finish_reaches_the_mode(monkeypatc
     monkeypatch.setattr(_marginal, "_EXACT_ROWS", 2**16)
     x = pf.simulate(20_000, 8, model="3pl", seed=4).responses.to_numpy()
     fit = pf.calibrate(x, model="3pl", robust=False)
-    posterior = posterior_of(*np.unique(x, axis=0, return_counts=True))
-    point = fit.items[["a", "b", "c"]].to_numpy().T.ravel()
-    bounds = [(0.01, None)] * 8 + [(None, None)] * 8 + [(1e-6, 0.9)] * 8
-    best = optimize.minimize(lambda at: -posterior(at), point, bounds=bounds)
     assert fit.converged
-    assert -best.fun - posterior(point) < 0.05
+    assert gap_to_the_mode(x, fit) < 0.05
