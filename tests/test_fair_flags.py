@@ -19,6 +19,7 @@ from personfit.core import (
     SectionLikelihoods,
     Verdicts,
 )
+from personfit.plugins._residuals import principal_components
 from personfit.plugins.adjustments import _factors
 from personfit.plugins.extensions._rates import group_table
 
@@ -116,6 +117,22 @@ def test_the_widening_fades_in_with_its_evidence():
         certainties.append(found.certainty.max(initial=0))
     assert (certainties[0], certainties[-1]) == (0, 1)
     assert np.abs(np.diff(certainties)).max() < 0.3
+
+
+@pytest.mark.parametrize("shape", [(150, 400), (500, 600), (1000, 300), (700, 700)])
+def test_independent_residuals_of_a_long_test_stay_at_the_chance_level(shape):
+    rng = np.random.default_rng(shape)
+    residuals = rng.normal(size=shape) * rng.uniform(0.4, 1.2, (shape[0], 1))
+    found = principal_components(residuals, np.ones(shape[0]))
+    assert 0.9 < found.values[0] / found.chance < 1.03
+
+
+def test_persons_without_weight_leave_the_chance_level_alone():
+    residuals, kept = np.random.default_rng(0).normal(size=(900, 650)), np.arange(900) < 700
+    weighted = principal_components(residuals, kept.astype(float))
+    assert weighted.chance == pytest.approx(
+        principal_components(residuals[kept], np.ones(700)).chance
+    )
 
 
 def test_passages_are_allowed_for_in_small_batches_with_known_items():
