@@ -29,7 +29,7 @@ from personfit.core.block import Block, intermediate
 from personfit.core.cache import cached
 from personfit.core.context import ScoringContext
 from personfit.core.data.arrays import ResponseArrays
-from personfit.core.data.indicators import Indicators
+from personfit.core.data.indicators import Indicators, marked
 from personfit.core.data.packed import GROUP, POSITION, Chunk, PackedRows, by_width, cell_order
 from personfit.core.data.patterns import AnswerPatterns
 from personfit.core.data.responses import Responses, Runner

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from personfit.core.arrays import MISSING, Codes, Floats, Ints
+from personfit.core.arrays import MISSING, Bools, Codes, Floats, Ints
 from personfit.core.data.packed import Chunk, PackedRows
 
 # Below this share of answered items a sparse product beats a dense one.
@@ -27,24 +27,21 @@ class Indicators(NamedTuple):
     def of(
         cls, packed: PackedRows, n_categories: int, n_items: int, dtype: type = float
     ) -> "Indicators":
-        (n_persons, width), shape = packed.codes.shape, (n_categories, n_items)
+        width, shape = packed.codes.shape[1], (n_categories, n_items)
         if packed.shared:
             return cls(
-                _marked(packed.codes, n_categories, dtype, lowest=1), shape, packed.columns[0]
+                _dense(packed.codes, n_categories, dtype, lowest=1), shape, packed.columns[0]
             )
         if 2 * width >= _SPARSE_BELOW * n_categories * n_items or 2 * width > n_items:
-            return cls(_marked(packed.filled(n_items), n_categories, dtype, lowest=0), shape, None)
-        from scipy.sparse import csr_array
-
+            return cls(_dense(packed.filled(n_items), n_categories, dtype, lowest=0), shape, None)
         cells = packed.codes.astype(np.intp) * n_items + packed.columns
-        parts: Any = np.ones(cells.size, dtype), cells.ravel(), width * np.arange(n_persons + 1)
-        return cls(csr_array(parts, shape=(n_persons, n_categories * n_items)), shape, None)
+        return cls(marked(cells, n_categories * n_items, dtype), shape, None)
 
     @classmethod
     def of_codes(cls, codes: Codes, n_categories: int, dtype: type, whole: bool) -> "Indicators":
         """From (persons, items) codes, which are `whole` if none is missing."""
         n_items = codes.shape[1]
-        matrix = _marked(codes, n_categories, dtype, lowest=whole)
+        matrix = _dense(codes, n_categories, dtype, lowest=whole)
         return cls(matrix, (n_categories, n_items), np.arange(n_items) if whole else None)
 
     @classmethod
@@ -118,7 +115,21 @@ class Indicators(NamedTuple):
         return table
 
 
-def _marked(codes: Codes, n_categories: int, dtype: type, lowest: int) -> Floats:
+def marked(places: Ints, n_columns: int, dtype: type, kept: Bools | None = None) -> Any:
+    """A sparse matrix with a row for each person, and a 1 at each of their `kept` places."""
+    from scipy.sparse import csr_array
+
+    if kept is None or kept.all():
+        columns, lengths = places.ravel(), np.full(len(places), places.shape[1])
+    else:
+        kept = np.broadcast_to(kept, places.shape)
+        columns, lengths = places[kept], np.count_nonzero(kept, axis=1)
+    starts = np.append(0, np.cumsum(lengths)).astype(np.promote_types(columns.dtype, np.int32))
+    parts: Any = np.ones(len(columns), dtype), columns, starts
+    return csr_array(parts, shape=(len(places), n_columns))
+
+
+def _dense(codes: Codes, n_categories: int, dtype: type, lowest: int) -> Floats:
     count, width = codes.shape
     marks = np.ones((count, (n_categories - lowest) * width + lowest), bool)
     for place, category in enumerate(range(lowest, n_categories)):

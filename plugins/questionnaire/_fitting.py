@@ -9,7 +9,6 @@ from personfit.core import (
     Ints,
     PackedRows,
     Responses,
-    Runner,
     dot,
     in_style,
     true_correlation,
@@ -21,26 +20,26 @@ _MOST_PERSONS, _MOST_CYCLES, _TOLERANCE = 4000, 40, 2e-3
 _PRIOR_PERSONS = 0.25
 _FIRST_SHARE, _MOST_CARELESS = 0.1, 0.5
 _STYLE_SD_LIMITS, _FIRST_CARRY_OVER, _MOST_CARRY_OVER = (0.1, 0.8), 0.02, 0.2
-_CELLS_IN_A_PART = 600_000
 _LEAST_EIGENVALUE = 0.02
 _PRIOR_SD, _LEAST_GAP, _LONGEST_STEP = 3.0, 0.02, 1.0
 
 
 def fit_attentive(responses: Responses, model: Attentive) -> Attentive:
+    from scipy.sparse import vstack
+
     packs = [packed.in_own_order() for packed in responses.thinned(_MOST_PERSONS).packs()]
-    given = np.concatenate([model.indicators(packed) for packed in packs], axis=2)
+    given = [vstack(parts) for parts in zip(*map(model.indicators, packs), strict=True)]
     careless = np.concatenate([model.given.log_likelihoods(packed) for packed in packs], axis=2)
     careless = careless.reshape(-1, careless.shape[2])
     occasions = np.concatenate(
-        [np.broadcast_to(model.given.repeats(p)[0].sum(axis=1), len(p)) for p in packs]
+        [np.broadcast_to(model.given.may_repeat(p).sum(axis=1), len(p)) for p in packs]
     )
-    members = [np.flatnonzero(model.scales.of_item == scale) for scale in range(len(model.scales))]
     weights = np.ones(len(occasions))
     share, last, start = _FIRST_SHARE, -np.inf, model
     model = attrs.evolve(model, carry_over=_FIRST_CARRY_OVER)
     for _ in range(_MOST_CYCLES):
         grid = model.grid
-        scales = [(items, *grid.over_nodes(grid.summed(items, given))) for items in members]
+        scales = [(own, *grid.over_nodes(grid.summed(own))) for own in given]
         loglik, styles = grid.over_styles(np.sum([logs for _, logs, _ in scales], axis=0))
         loglik += occasions * np.log1p(-model.carry_over)
         for _, _, joint in scales:
@@ -50,9 +49,10 @@ def fit_attentive(responses: Responses, model: Attentive) -> Attentive:
         by_way = np.log(share * model.careless_shares.reshape(-1, 1)) + careless
         total = np.logaddexp(np.log1p(-share) + loglik, np.logaddexp.reduce(by_way))
         weights = np.exp(np.log1p(-share) + loglik - total) + 1e-12
-        counts = np.empty(grid.log_table.shape)
-        for items, _, joint in scales:
-            counts[items] = _expected_counts(given[items], joint * weights, responses.runner)
+        counts = np.zeros(grid.log_table.shape)
+        for own, _, joint in scales:
+            posterior = (joint * weights).reshape(-1, len(weights))
+            counts += (own.T @ posterior.T).reshape(counts.shape)
         correlation = true_correlation(traits, weights)
         (fresh, repeats), (plain, either) = (np.split(a, 2, 1) for a in (counts, grid.log_table))
         meant = repeats * np.exp(plain - either)
@@ -69,19 +69,6 @@ def fit_attentive(responses: Responses, model: Attentive) -> Attentive:
             break
         last = total.mean()
     return model
-
-
-def _expected_counts(given: Floats, posterior: Floats, runner: Runner) -> Floats:
-    """(items, 2 × categories, nodes, styles). The threads take a few items each."""
-    by_person = posterior.reshape(-1, posterior.shape[2]).T
-
-    def of_items(part: Floats) -> Floats:
-        sums: Floats = part.reshape(-1, len(by_person)).astype(float) @ by_person
-        return sums
-
-    parts = np.array_split(given, -(-given.size // _CELLS_IN_A_PART))
-    counts = np.concatenate(list(runner.here(of_items, parts)))
-    return counts.reshape(*given.shape[:2], *posterior.shape[:2])
 
 
 def _log_copula(traits: Floats, weights: Floats) -> Floats:

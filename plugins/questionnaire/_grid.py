@@ -1,11 +1,11 @@
 """Integrates the likelihood of ratings over a grid of trait levels and response styles."""
 
-from typing import Self
+from typing import Any, Self
 
 import attrs
 import numpy as np
 
-from personfit.core import TINY, Floats, Ints, exponentiate
+from personfit.core import TINY, Floats, exponentiate
 
 _LEAST_CHANCE = 1e-9
 # Sums of multiples of this are exact in single precision.
@@ -36,10 +36,13 @@ class Grid:
             logs.swapaxes(0, 1).astype(np.float32, order="C"), nodes, weights / weights.sum()
         )
 
-    def summed(self, items: Ints, given: Floats, earlier: Floats | None = None) -> Floats:
-        """(nodes, styles, persons) of log-likelihoods, with those of any `earlier` answers."""
-        own = slice(items[0], items[-1] + 1) if np.ptp(items) < len(items) else items
-        sums = np.tensordot(self.log_table[own], given[own], ((0, 1), (0, 1)))
+    def summed(self, given: Any, earlier: Floats | None = None) -> Floats:
+        """(nodes, styles, persons) of log-likelihoods, with those of any `earlier` answers.
+
+        `given` is a sparse (persons, items × 2 × categories) matrix with a 1 for each answer.
+        """
+        by_person = given @ self.log_table.reshape(given.shape[1], -1)
+        sums: Floats = by_person.T.copy().reshape(*self.log_table.shape[2:], -1)
         if earlier is not None:
             sums += earlier
         return sums

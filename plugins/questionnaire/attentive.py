@@ -7,7 +7,7 @@ With a small chance, the carry-over, the previous answer is given again instead.
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
@@ -26,6 +26,7 @@ from personfit.core import (
     cached,
     categories_at,
     in_style,
+    marked,
 )
 from personfit.plugins.questionnaire._grid import Grid
 from personfit.plugins.questionnaire.careless import EVEN_SHARES, CarelessModel
@@ -103,28 +104,27 @@ class Attentive:
         nodes, styles = self.nodes[_COARSE], STYLES[_COARSE]
         return Grid.of(chances, nodes, styles, self.style_sd, self.carry_over)
 
-    def indicators(self, packed: PackedRows) -> Floats:
-        """(items, 2 × categories, persons): 1 for each answer given, in the order of answering."""
-        return self._marked(packed, np.logical_and(*self.given.repeats(packed)), slice(None))
+    def indicators(self, packed: PackedRows) -> list[Any]:
+        """For each scale, what `Grid.summed` takes. Cells are in the order of answering."""
+        rows, scales = self._table_rows(packed), self.scales.of_item.take(packed.columns)
+        return [self._marked(rows, scales == scale) for scale in range(len(self.scales))]
 
     def weigh(self, packed: PackedRows, cuts: Sequence[int] = ()) -> Weighing:
         """In one pass over the answers, whose sums are read off after each of `cuts` answers."""
         packed, grid, lapsing = packed.in_own_order(), self.grid, self.lapsing_grid
-        may_repeat, same = self.given.repeats(packed)
+        rows, scales = self._table_rows(packed), self.scales.of_item.take(packed.columns)
+        may_repeat = self.given.may_repeat(packed)
         shape = len(self.scales), len(STYLES), len(packed)
         logs, means, logliks = np.zeros(shape), np.zeros(shape), []
         sums: dict[int, Floats] = {}
         lapsing_sums: dict[int, Floats] = {}
         for first, end in pairwise([0, *cuts, packed.codes.shape[1]]):
-            given = self._marked(packed, may_repeat & same, slice(first, end))
-            met = np.flatnonzero(np.bincount(packed.columns[:, first:end].ravel()))
-            to_come = self.scales.of_item[packed.columns[:, end:]]
-            for scale in np.unique(self.scales.of_item[met]).tolist():
-                items = met[self.scales.of_item[met] == scale]
-                sums[scale] = grid.summed(items, given, sums.get(scale))
-                lapsing_sums[scale] = lapsing.summed(items, given, lapsing_sums.get(scale))
+            for scale in np.flatnonzero(np.bincount(scales[:, first:end].ravel())).tolist():
+                given = self._marked(rows[:, first:end], scales[:, first:end] == scale)
+                sums[scale] = grid.summed(given, sums.get(scale))
+                lapsing_sums[scale] = lapsing.summed(given, lapsing_sums.get(scale))
                 logs[scale], joint = grid.over_nodes(sums[scale])
-                if scale not in to_come:
+                if scale not in scales[:, end:]:
                     means[scale] = grid.trait_means(joint)
             loglik, styles = grid.over_styles(logs.sum(axis=0))
             not_carried = may_repeat[:, :end].sum(axis=1) * np.log1p(-self.carry_over)
@@ -138,12 +138,14 @@ class Attentive:
             style=STYLES @ styles,
         )
 
-    def _marked(self, packed: PackedRows, repeats: Bools, cells: slice) -> Floats:
-        kinds = packed.codes[:, cells] + repeats[:, cells] * np.int8(len(self.exists) + 1)
-        given = np.zeros((*self.grid.log_table.shape[:2], len(packed)), np.float32)
-        rows = packed.columns[:, cells].astype(np.intp) * given.shape[1] + kinds
-        given.ravel()[rows * len(packed) + np.arange(len(packed))[:, None]] = 1
-        return given
+    def _table_rows(self, packed: PackedRows) -> Ints:
+        """Where a grid's table has each answer."""
+        width = len(self.exists) + 1
+        kinds = packed.codes + self.given.repeated(packed) * np.int8(width)
+        return packed.columns.astype(np.int32) * (2 * width) + kinds
+
+    def _marked(self, rows: Ints, kept: Bools) -> Any:
+        return marked(rows, 2 * (len(self.exists) + 1) * len(self.slopes), np.float32, kept)
 
     def level(self, packed: PackedRows, model_based: bool) -> Floats:
         """A person's style, or else their total, unless that would add up unrelated traits."""

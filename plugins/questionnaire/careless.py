@@ -9,14 +9,14 @@ from collections import Counter
 import attrs
 import numpy as np
 
-from personfit.core import Bools, Codes, Floats, Ints, PackedRows, total
+from personfit.core import Bools, Codes, Floats, Ints, PackedRows, cached, marked
 
 HABITS, REPEATS = (0.3, 1.0, 3.0, 30.0), (0.0, 0.25, 0.5, 0.9)
 """The values of α, where small means a few favourite answers, and of s."""
 EVEN_SHARES = np.full((len(REPEATS), len(HABITS)), 1 / (len(REPEATS) * len(HABITS)))
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, slots=False)
 class CarelessModel:
     answers: Ints
     """(items, categories): the answer, as it was given, behind each code."""
@@ -45,10 +45,19 @@ class CarelessModel:
         highest = self.answers.max(axis=1)
         return np.where(alike, lowest, lowest[:, None]).min(axis=1), (alike * highest).max(axis=1)
 
-    def repeats(self, packed: PackedRows) -> tuple[Bools, Bools]:
-        """For each cell: whether the format is that of the one before, and whether the answer."""
-        given, formats = packed.looked_up(self.answers), self.formats.take(packed.columns)
-        return _as_before(formats), _as_before(given)
+    def may_repeat(self, packed: PackedRows) -> Bools:
+        """For each cell, whether its format is that of the one before."""
+        return _as_before(self.formats.take(packed.columns))
+
+    def repeated(self, packed: PackedRows) -> Bools:
+        """For each cell, whether its format and its answer are those of the one before."""
+        return _as_before(packed.looked_up(self._choices))
+
+    @cached
+    def _choices(self) -> Ints:
+        """(items, categories): one number for each answer of each format, from 0."""
+        pairs = self.formats[:, None] * (self.answers.max() + 2) + self.answers
+        return np.unique(pairs, return_inverse=True)[1].astype(np.int16)
 
     def carried_over(self, columns: Ints, codes: Codes, order: Ints, carried: Bools) -> Codes:
         """`codes`, with the previous answer given again in the `carried` cells that allow it."""
@@ -65,18 +74,35 @@ class CarelessModel:
 
     def log_likelihoods(self, packed: PackedRows) -> Floats:
         """(repeats, habits, persons), for cells in the order in which they were answered."""
-        given, formats = packed.looked_up(self.answers), self.formats.take(packed.columns)
-        uses = _earlier_alike(formats * (self.answers.max() + 1) + given)
-        seen, sizes = _earlier_alike(formats), self.sizes[packed.columns].astype(np.float32)
-        may_repeat, repeated = (each.astype(np.float32) for each in self.repeats(packed))
-        logs = np.empty((len(REPEATS), len(HABITS), len(packed)))
+        choices, formats = packed.looked_up(self._choices), self.formats.take(packed.columns)
+        # A cell's chance follows from a few small counts, so each case is worked out once.
+        seen, uses = _earlier_alike(formats), _earlier_alike(choices)
+        shape = self.formats.max() + 1, seen.max() + 1, 2, 2, uses.max() + 1
+        cases = np.ravel_multi_index((formats, seen, _as_before(formats), 0, 0), shape)
+        present, cases = _renumbered(cases + _as_before(choices) * shape[-1] + uses)
+        logs = self._log_chances(*np.unravel_index(present, shape))
+        sums: Floats = marked(cases, len(present), float) @ logs.reshape(-1, len(present)).T
+        return sums.T.copy().reshape(*logs.shape[:2], -1)
+
+    def _log_chances(self, formats: Ints, *counts: Ints) -> Floats:
+        """(repeats, habits, cases)."""
+        seen, may_repeat, repeated, uses = np.array(counts, np.float32)
+        sizes = np.zeros(self.formats.max() + 1, np.float32)
+        sizes[self.formats] = self.sizes
+        habits = np.array(HABITS, np.float32)[:, None]
+        afresh = (habits + uses) / (habits * sizes[formats] + seen)
         repeats = np.array(REPEATS, np.float32)[:, None, None]
-        for column, habit in enumerate(HABITS):
-            afresh = (habit + uses) / (habit * sizes + seen)
-            chances = repeats * (may_repeat * (repeated - afresh))
-            chances += afresh
-            logs[:, column] = total(np.log(chances, out=chances).astype(float))
+        logs: Floats = np.log(repeats * (may_repeat * (repeated - afresh)) + afresh)
         return logs
+
+
+def _renumbered(values: Ints) -> tuple[Ints, Ints]:
+    """The distinct values, and each cell's place among them. It is `np.unique` without a sort."""
+    occurs = np.zeros(values.max() + 1, bool)
+    occurs[values] = True
+    distinct, places = np.flatnonzero(occurs), np.empty(len(occurs), np.int32)
+    places[distinct] = np.arange(len(distinct))
+    return distinct, places.take(values)
 
 
 def _as_before(values: Ints) -> Bools:
@@ -85,17 +111,16 @@ def _as_before(values: Ints) -> Bools:
     return same
 
 
-def _earlier_alike(values: Ints) -> Floats:
+def _earlier_alike(values: Ints) -> Ints:
     """For each cell, how many cells to its left have the same value."""
     bits = values.shape[1].bit_length()
-    present = np.bincount(values.ravel()) > 0
     # One running sum counts several values at once, each in its own bits.
-    words, places = np.divmod(np.cumsum(present) - 1, 63 // bits)
-    shifts, counts = (places * bits).take(values), np.zeros(values.shape, np.float32)
+    words, places = np.divmod(np.arange(values.max() + 1), 63 // bits)
+    shifts, counts = (places * bits).take(values), np.zeros(values.shape, np.int64)
     for word in range(words[-1] + 1):
-        own = (words == word).take(values)
-        counts += own * (np.cumsum(own << shifts, axis=1) >> shifts & 2**bits - 1)
-    return counts - 1
+        own = ((words == word) << places * bits).take(values)
+        np.copyto(counts, (np.cumsum(own, axis=1) - own) >> shifts, where=own > 0)
+    return counts & 2**bits - 1
 
 
 def log_mean(logs: Floats) -> Floats:

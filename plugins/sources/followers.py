@@ -22,6 +22,7 @@ from personfit.core import (
     PackedRows,
     ScoringContext,
     exponentiate,
+    marked,
 )
 from personfit.plugins.sources.matching import Matching
 from personfit.plugins.sources.patterns import Outcomes, best_answers
@@ -237,9 +238,5 @@ class _Mixture:
 
 
 def _cells(packed: PackedRows, outcomes: Outcomes, shape: tuple[int, int]) -> Any:
-    from scipy.sparse import csr_array
-
     places = outcomes.of_persons(packed).astype(np.intp) * shape[1] + packed.columns
-    starts = places.shape[1] * np.arange(len(places) + 1)
-    parts: Any = np.ones(places.size, np.float32), places.ravel(), starts
-    return csr_array(parts, shape=(len(places), shape[0] * shape[1]))
+    return marked(places, shape[0] * shape[1], np.float32)
