@@ -19,27 +19,12 @@ from personfit.core.data.packed import (
     PackedRows,
     by_width,
 )
+from personfit.core.data.runner import Runner, current_runner
 from personfit.core.data.sampling import row_keys, sampled_rows
 from personfit.core.data.spool import Spool
 
 T = TypeVar("T")
 _SAMPLE_ROWS = 8192
-
-
-class Runner:
-    """Applies a function to every chunk in turn. Subclasses use threads or a cluster."""
-
-    @property
-    def for_samples(self) -> "Runner":
-        return self
-
-    def map(self, work: Callable[..., T], chunks: Spool[Any], *extras: Any) -> Iterator[T]:
-        """Results in the order of the chunks. Each of `extras` has one entry for each chunk."""
-        return chunks.map(work, *extras)
-
-    def here(self, work: Callable[[Any], T], tasks: Iterable[Any]) -> Iterator[T]:
-        """The same for other work, which stays on this machine."""
-        return map(work, tasks)
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -53,7 +38,6 @@ class Responses:
     n_persons: int
     n_answering: int
     """Persons with at least one answer."""
-    runner: Runner = attrs.field(factory=Runner)
     block_cells: int = BLOCK_CELLS
     is_sample: bool = False
     """Whether these are the `sample` of other responses, and so their own sample too."""
@@ -71,7 +55,7 @@ class Responses:
             width = max(width, own.shape[1])
             counts[:, : own.shape[1]] += own
         counts = counts[:, :width].copy()
-        return cls(tuple(names), spool, counts, n_persons, n_answering, Runner(), block_cells)
+        return cls(tuple(names), spool, counts, n_persons, n_answering, block_cells)
 
     @classmethod
     def from_codes(
@@ -107,6 +91,11 @@ class Responses:
     def usual_length(self) -> int:
         """The mean number of answers, rounded up."""
         return int(np.ceil(self.counts.sum() / self.n_answering))
+
+    @property
+    def runner(self) -> Runner:
+        """The threads or the cluster of the call that is under way."""
+        return current_runner().for_samples if self.is_sample else current_runner()
 
     def map(self, work: Callable[..., T], *extras: Iterable[Any]) -> Iterator[T]:
         """`work(chunk, ...)` for each chunk, in order. It must pickle to run on a cluster."""
@@ -162,14 +151,6 @@ class Responses:
             lambda c: c.start + np.flatnonzero(c.dense(n_items)[:, item] == code)[:1]
         )
         return int(next(chain.from_iterable(found)))
-
-    def run_by(self, runner: Runner) -> "Responses":
-        """The same data, worked through by another runner."""
-        moved = attrs.evolve(self, runner=runner)
-        if "sample" in self.__dict__ and not self.is_sample:
-            moved.__dict__["sample_rows"] = self.sample_rows
-            moved.__dict__["sample"] = self.sample.run_by(runner.for_samples)
-        return moved
 
     def with_groups(self, groups: Ints) -> "Responses":
         """The same data, with each row's group, numbered from 0."""
@@ -269,8 +250,7 @@ class Responses:
         return self.runner if len(self.chunks) > 1 else Runner()
 
     def _like(self, names: Sequence[str], chunks: Iterable[Chunk]) -> "Responses":
-        derived = Responses.from_chunks(names, chunks, self.block_cells)
-        return attrs.evolve(derived, runner=self.runner)
+        return Responses.from_chunks(names, chunks, self.block_cells)
 
     def _selected(self, wanted: Bools, chunk_rows: int) -> Iterator[Chunk]:
         parts: list[Chunk] = []
@@ -290,7 +270,7 @@ class Responses:
         size = _SAMPLE_ROWS // 2
         chunks = [self._chunk_of(parts, places - at, at, size) for at in range(0, len(rows), size)]
         sample = self._like(self.names, chunks or [Chunk(0, 0, ())])
-        return attrs.evolve(sample, runner=self.runner.for_samples, is_sample=True)
+        return attrs.evolve(sample, is_sample=True)
 
     def _chunk_of(
         self, parts: Sequence[Chunk], places: Ints, start: int, most_rows: int | None = None

@@ -79,9 +79,9 @@ class CarelessModel:
         seen, uses = _earlier_alike(formats), _earlier_alike(choices)
         shape = self.formats.max() + 1, seen.max() + 1, 2, 2, uses.max() + 1
         cases = np.ravel_multi_index((formats, seen, _as_before(formats), 0, 0), shape)
-        present, cases = _renumbered(cases + _as_before(choices) * shape[-1] + uses)
+        present, places = _renumbered(cases + _as_before(choices) * shape[-1] + uses)
         logs = self._log_chances(*np.unravel_index(present, shape))
-        sums: Floats = marked(cases, len(present), float) @ logs.reshape(-1, len(present)).T
+        sums: Floats = marked(places, len(present), float) @ logs.reshape(-1, len(present)).T
         return sums.T.copy().reshape(*logs.shape[:2], -1)
 
     def _log_chances(self, formats: Ints, *counts: Ints) -> Floats:
@@ -120,7 +120,8 @@ def _earlier_alike(values: Ints) -> Ints:
     for word in range(words[-1] + 1):
         own = ((words == word) << places * bits).take(values)
         np.copyto(counts, (np.cumsum(own, axis=1) - own) >> shifts, where=own > 0)
-    return counts & 2**bits - 1
+    counts &= 2**bits - 1
+    return counts
 
 
 def log_mean(logs: Floats) -> Floats:

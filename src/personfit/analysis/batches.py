@@ -9,7 +9,7 @@ import numpy as np
 
 from personfit.analysis.equating import with_pass_mark
 from personfit.analysis.result import Result
-from personfit.core import DataError, Finding, Fix, Latent, Runner, SettingsError, listing
+from personfit.core import DataError, Finding, Fix, Latent, SettingsError, listing
 from personfit.core.names import select
 from personfit.engine.baseline import Baseline, StoredSample
 from personfit.fitting.new_items import FEWEST_FOR_A_NEW_ITEM, can_be_calibrated, with_new_items
@@ -90,9 +90,7 @@ class Aligned(NamedTuple):
     """None where new items were calibrated. The batch then makes a baseline of its own."""
 
 
-def aligned(
-    dataset: Dataset, settings: Analysis, baseline: Baseline, own_mark: bool, runner: Runner
-) -> Aligned:
+def aligned(dataset: Dataset, settings: Analysis, baseline: Baseline, own_mark: bool) -> Aligned:
     """Items that the batch lacks count as unanswered. With `own_mark`, no pass mark is equated."""
     stored, responses = baseline.sample, dataset.responses
     spelling = respellings(responses.names, stored.columns)
@@ -127,7 +125,7 @@ def aligned(
     )
     known = _items_of(baseline)
     if new:
-        known = with_new_items(known, new, dataset, own, runner)
+        known = with_new_items(known, new, dataset, own)
     left_out = [name for name in columns if name not in (*known.bank.names, *dropped)]
     absent = [name for name in lacking if name in stored.modelled]
     findings = _findings(baseline, settings, known, absent, left_out, extensible)

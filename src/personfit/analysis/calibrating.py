@@ -8,7 +8,6 @@ import pandas as pd
 
 from personfit.analysis.modelling import planned, starting_items
 from personfit.core import Bools, Finding
-from personfit.core.data.responses import Runner
 from personfit.engine.choices import Choices
 from personfit.engine.fit import fit as fit_run
 from personfit.fitting.calibration import CalibrationPlan, choose_model, in_groups
@@ -71,7 +70,7 @@ class Fit:
 def run_calibration(pipeline: Pipeline, groups: Any) -> Fit:
     settings = pipeline.analysis or Analysis()
     plan = CalibrationPlan.of(settings)
-    with open_runner(pipeline.execution) as runner:
+    with open_runner(pipeline.execution):
         dataset = load_dataset(
             pipeline.source,
             pipeline.execution.block_cells,
@@ -83,11 +82,9 @@ def run_calibration(pipeline: Pipeline, groups: Any) -> Fit:
             (None, ["all"]) if groups is None else read_groups(groups, dataset).complete()
         )
         responses = norm_group = recoded.responses
-        if plan.calibrator.traits.robust and (rows := _set_aside(dataset, settings, runner)).any():
+        if plan.calibrator.traits.robust and (rows := _set_aside(dataset, settings)).any():
             norm_group = responses.without(rows)
-        choice = choose_model(
-            attrs.evolve(recoded, responses=norm_group).run_by(runner), plan, numbers
-        )
+        choice = choose_model(attrs.evolve(recoded, responses=norm_group), plan, numbers)
     fit, findings = choice.calibration, recoded.findings
     if recoded.anchors:
         findings += tuple(check_fit(in_groups(recoded, numbers), fit))
@@ -111,10 +108,10 @@ def run_calibration(pipeline: Pipeline, groups: Any) -> Fit:
     )
 
 
-def _set_aside(dataset: Dataset, settings: Analysis, runner: Runner) -> Bools:
+def _set_aside(dataset: Dataset, settings: Analysis) -> Bools:
     """Those whom an analysis would keep out of its calibration."""
     settings = attrs.evolve(settings, statistics=(), primary=(), scales="one")
     prepared = planned(dataset, settings, Choices.of(settings), None, None)
-    start = starting_items(prepared, None, None, runner)
-    fitted = fit_run(prepared.plan, prepared.batch(runner, None), start.items)
+    start = starting_items(prepared, None, None)
+    fitted = fit_run(prepared.plan, prepared.batch(None), start.items)
     return fitted.run.batch.rows_set_aside

@@ -22,7 +22,6 @@ from personfit.core import (
     Scales,
     SettingsError,
 )
-from personfit.core.data.responses import Runner
 from personfit.core.names import select
 from personfit.engine.baseline import Baseline
 from personfit.engine.choices import Choices, Named
@@ -56,11 +55,11 @@ class Planned(NamedTuple):
     scales: Scales
     plan: Plan
 
-    def batch(self, runner: Runner, theta: Floats | None) -> Batch:
+    def batch(self, theta: Floats | None) -> Batch:
         recoded, subsets = self.data.recoded, self.plan.settings.subsets
         names = tuple(dict.fromkeys([*recoded.places, *recoded.responses.names]))
         return Batch(
-            responses=recoded.responses.run_by(runner),
+            responses=recoded.responses,
             answers=recoded.answer_table,
             all_names=names,
             subsets=None
@@ -109,10 +108,8 @@ def planned(
     return Planned(data, key, scales, Plan.of(choices, profile, outline, data))
 
 
-def starting_items(
-    planned: Planned, known: KnownItems | None, baseline: Baseline | None, runner: Runner
-) -> Start:
-    recoded, plan = planned.data.recoded.run_by(runner), planned.plan
+def starting_items(planned: Planned, known: KnownItems | None, baseline: Baseline | None) -> Start:
+    recoded, plan = planned.data.recoded, planned.plan
     settings = plan.settings
     used = [("behaviours", each) for each in behaviours_of(settings)]
     fitting = CalibrationPlan.of(settings, plan.outline.profile.right_answers)
@@ -132,9 +129,9 @@ def starting_items(
     return Start(baseline or items, models, findings, used)
 
 
-def recalibrated(planned: Planned, start: Start, set_aside: Bools, runner: Runner) -> Start:
+def recalibrated(planned: Planned, start: Start, set_aside: Bools) -> Start:
     """Without some persons. Items that were not calibrated robustly stay as they are."""
-    items, recoded = start.items, planned.data.recoded.run_by(runner)
+    items, recoded = start.items, planned.data.recoded
     if isinstance(items, Baseline) or items.source == "known" or items.calibration is None:
         return start
     if not CalibrationPlan.of(
@@ -144,7 +141,7 @@ def recalibrated(planned: Planned, start: Start, set_aside: Bools, runner: Runne
     recoded = attrs.evolve(recoded, responses=recoded.responses.without(set_aside))
     try:
         data = InputData(planned.data.dataset, recoded)
-        return starting_items(planned._replace(data=data), None, None, runner)
+        return starting_items(planned._replace(data=data), None, None)
     except CalibrationError:  # Too few are left.
         return start
 

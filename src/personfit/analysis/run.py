@@ -83,17 +83,15 @@ class Job(NamedTuple):
             theta = None if choices.estimator else read_abilities(settings.ability, dataset)
             if baseline:
                 own_mark = (pipeline.analysis or settings).cut_score is not None
-                dataset, settings, known, baseline = aligned(
-                    dataset, settings, baseline, own_mark, runner
-                )
+                dataset, settings, known, baseline = aligned(dataset, settings, baseline, own_mark)
             prepared = planned(dataset, settings, choices, known, baseline)
-            batch = prepared.batch(runner, theta)
+            batch = prepared.batch(theta)
             batch = attrs.evolve(batch, extends=None if baseline else self.baseline)
-            start = starting_items(prepared, known, baseline, runner)
+            start = starting_items(prepared, known, baseline)
 
             def recalibrate(set_aside: Bools) -> ItemModel | Baseline:
                 nonlocal start
-                start = recalibrated(prepared, start, set_aside, runner)
+                start = recalibrated(prepared, start, set_aside)
                 return start.items
 
             fitted = fit(prepared.plan, batch, start.items, recalibrate)

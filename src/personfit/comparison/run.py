@@ -26,7 +26,6 @@ from personfit.core import (
     Groups,
     ItemBank,
     Latent,
-    Runner,
     SettingsError,
     listing,
     track,
@@ -61,8 +60,8 @@ def run_comparison(pipeline: Pipeline) -> Compared:
     if pipeline.source.omits == "wrong" and settings.forms is None:
         _refuse_items_not_given(codes, recoded.responses.names, groups)
     dif = dif_table(codes, recoded.responses.names, groups)
-    with open_runner(pipeline.execution) as runner:
-        fit_all = partial(_fit_scales, groups, plan, method, settings.seed, runner)
+    with open_runner(pipeline.execution):
+        fit_all = partial(_fit_scales, groups, plan, method, settings.seed)
         scales, findings = link(recoded, codes, groups, dif)
         fits, calibrations = fit_all(scales)
         # Calibrating leaked items for one group would explain its misfit away.
@@ -115,13 +114,12 @@ def _fit_scales(
     plan: CalibrationPlan,
     method: Method,
     seed: int,
-    runner: Runner,
     scales: list[Scale],
 ) -> tuple[dict[str, GroupFit], list[Calibration]]:
     fits: dict[int, GroupFit] = {}
     calibrations = []
     for scale in scales:
-        working = scale.recoded.run_by(runner)
+        working = scale.recoded
         numbers = np.searchsorted(scale.groups, groups.numbers[scale.rows])
         fit = choose_model(working, plan, numbers if method.own_abilities else None).calibration
         calibrations.append(fit)

@@ -29,7 +29,6 @@ from personfit.core import (
     ScoringContext,
     SetAside,
 )
-from personfit.core.data.responses import Runner
 from personfit.core.data.spool import Spool
 from personfit.engine.baseline import Baseline
 from personfit.engine.plan import Plan
@@ -172,8 +171,7 @@ class Run:
         return spools, finished()
 
     def finish(self) -> None:
-        """Let go of the workers, and of what only further passes would need."""
-        self.responses = self.responses.run_by(Runner())
+        """Let go of what only further passes would need."""
         self.batch = attrs.evolve(self.batch, responses=self.responses)
         self._abilities = self._sample = self._norm_group = None
 

@@ -7,7 +7,7 @@ import attrs
 import pyarrow as pa
 
 from personfit.core import SettingsError
-from personfit.core.data.responses import Runner
+from personfit.core.data.runner import Runner
 from personfit.fitting.unordered import as_choices
 from personfit.options.defaults import SITTING
 from personfit.options.source import Source

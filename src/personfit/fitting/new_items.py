@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from personfit.core import Responses, Runner
+from personfit.core import Responses
 from personfit.fitting.calibration import CalibrationPlan, choose_model
 from personfit.fitting.joining import joined_banks
 from personfit.fitting.recoding import recode
@@ -35,7 +35,6 @@ def with_new_items(
     new: Sequence[str],
     dataset: Dataset,
     settings: Analysis,
-    runner: Runner,
 ) -> KnownItems:
     """The known items keep their parameters and their population, so abilities stay comparable."""
     bank, responses = known.bank, dataset.responses
@@ -48,7 +47,7 @@ def with_new_items(
         scaling=None,
         model="auto",
     )
-    recoded = recode(dataset, anchored).run_by(runner)
+    recoded = recode(dataset, anchored)
     models = candidates(settings.model)[0]
     if models.ordered is None and (recoded.responses.n_categories > 2).any():
         # A batch cannot name another model than its baseline's, which had only 0/1 items.

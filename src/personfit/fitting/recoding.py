@@ -24,7 +24,6 @@ from personfit.core import (
     SettingsError,
 )
 from personfit.core.arrays import MISSING
-from personfit.core.data.responses import Runner
 from personfit.core.errors import PersonFitError, listing
 from personfit.core.names import positions_in, select
 from personfit.fitting.anchors import has_usual_scale
@@ -75,9 +74,6 @@ class RecodedResponses:
     def answer_table(self) -> Ints:
         width = max(map(len, self.answers))
         return np.array([(*given, *[MISSING] * (width - len(given))) for given in self.answers])
-
-    def run_by(self, runner: Runner) -> "RecodedResponses":
-        return attrs.evolve(self, responses=self.responses.run_by(runner))
 
 
 def totals_of(points: Floats, chunk: Chunk) -> NDArray[Any]:

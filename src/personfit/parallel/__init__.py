@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from personfit.core import Runner
+from personfit.core.data.runner import current_runner
 from personfit.options.settings import Execution
 from personfit.parallel.cluster import Cluster
 from personfit.parallel.connection import connect, gathered, pickled, unpickled
@@ -17,20 +18,20 @@ __all__ = ["Cluster", "available_cores", "one_blas_thread", "open_runner", "run_
 T = TypeVar("T")
 # More threads than this mostly wait for Python's global lock.
 _MOST_THREADS = 8
-_OPEN: ContextVar[tuple[Execution, Runner] | None] = ContextVar("runner", default=None)
+_OPEN: ContextVar[Execution | None] = ContextVar("execution", default=None)
 
 
 @contextmanager
 def open_runner(execution: Execution, fetch: bool = True) -> Iterator[Runner]:
-    """Within a block for the same `execution`, that block's runner.
+    """All passes over responses in the block use it. An inner block for `execution` shares it.
 
     With `fetch`, what is still on a cluster at the end is brought to this machine.
     """
-    if (outer := _OPEN.get()) and outer[0] is execution:
-        yield outer[1]
+    if _OPEN.get() is execution:
+        yield current_runner()
         return
-    with one_blas_thread(), _new_runner(execution, fetch) as runner:
-        token = _OPEN.set((execution, runner))
+    with one_blas_thread(), _new_runner(execution, fetch) as runner, runner.in_use():
+        token = _OPEN.set(execution)
         try:
             yield runner
         finally:
