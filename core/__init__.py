@@ -33,7 +33,7 @@ from personfit.core.data.indicators import Indicators, marked
 from personfit.core.data.packed import GROUP, POSITION, Chunk, PackedRows, by_width, cell_order
 from personfit.core.data.patterns import AnswerPatterns
 from personfit.core.data.responses import Responses
-from personfit.core.data.runner import Runner
+from personfit.core.data.runner import Runner, current_runner
 from personfit.core.data.sampling import hashed, row_keys
 from personfit.core.data.spool import Spool
 from personfit.core.empirical_null import FEWEST_FOR_A_NULL, EmpiricalNull, from_student, upper_tail

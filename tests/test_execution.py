@@ -4,6 +4,7 @@ import os
 import signal
 import site
 import tempfile
+import threading
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,10 @@ from commands import documented, package, personfit, pip_install
 from distributed import Client, LocalCluster
 
 import personfit as pf
+from personfit.core import current_runner
 from personfit.core.progress import listening
+from personfit.options.settings import Execution
+from personfit.parallel import open_runner
 
 OPTIONS = {"statistics": "all", "model": "3pl"}
 
@@ -50,6 +54,33 @@ def test_parts_are_read_in_order(expected):
 
 def test_threads(parts, expected):
     assert_same(pf.analyze(parts, workers=3, block_cells=9000, **OPTIONS).persons, expected)
+
+
+def threads_of_steps(_=None):
+    return set(current_runner().here(lambda _: threading.get_ident(), range(4)))
+
+
+def test_a_task_on_a_worker_takes_its_own_steps_and_cannot_wait_for_the_pool():
+    with open_runner(Execution(workers=2)) as runner:
+        found = list(runner.here(lambda _: (threading.get_ident(), threads_of_steps()), range(6)))
+    assert all(steps == {own} != {threading.get_ident()} for own, steps in found)
+
+
+def test_a_lone_task_shares_out_its_steps():
+    with open_runner(Execution(workers=2)) as runner:
+        (steps,) = runner.here(threads_of_steps, [0])
+    assert threading.get_ident() not in steps
+
+
+def test_a_call_leaves_no_runner_in_use():
+    pf.analyze(pf.simulate(200, 10, seed=1).responses, workers=2)
+    assert threads_of_steps() == {threading.get_ident()}
+
+
+def test_simulated_p_values_do_not_depend_on_workers():
+    gappy = pf.simulate(400, 30, model="2pl", missing=0.05, seed=1).responses
+    one, three = (pf.analyze(gappy, primary="u3", workers=count).persons for count in (1, 3))
+    assert_same(three, one)
 
 
 def test_streaming_through_disk(parts, expected, monkeypatch):

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from scipy.stats import false_discovery_control
 
-from personfit.core import q_values
+from personfit.core import marked, q_values
 from personfit.registry import registry
 
 
@@ -66,3 +66,16 @@ def test_each_kind_of_cell_in_a_workbook(tmp_path):
         ("-inf", 3, False, None, "007", "2020-01-02 00:00:00"),
     ]
     assert {sheet[at].data_type for at in ("A1", "D2")} == {"s"}
+
+
+@pytest.mark.parametrize(
+    ("kept", "expected"),
+    [
+        (None, [[1, 0, 0, 1], [0, 1, 1, 0]]),
+        ([[True, False]], [[1, 0, 0, 0], [0, 1, 0, 0]]),
+        ([[False, False], [True, True]], [[0, 0, 0, 0], [0, 1, 1, 0]]),
+    ],
+)
+def test_marked_places(kept, expected):
+    kept = None if kept is None else np.array(kept)
+    assert marked(np.array([[0, 3], [1, 2]]), 4, float, kept).toarray().tolist() == expected

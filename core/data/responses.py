@@ -50,7 +50,7 @@ class Responses:
         counts = np.zeros((len(names), 128), np.int64)
         n_persons = n_answering = 0
         width = 2
-        for n_rows, answering, own in spool.map(partial(_census, len(names))):
+        for n_rows, answering, own in _light_pass(partial(_census, len(names)), spool):
             n_persons, n_answering = n_persons + n_rows, n_answering + answering
             width = max(width, own.shape[1])
             counts[:, : own.shape[1]] += own
@@ -95,7 +95,7 @@ class Responses:
     @property
     def runner(self) -> Runner:
         """The threads or the cluster of the call that is under way."""
-        return current_runner().for_samples if self.is_sample else current_runner()
+        return current_runner().for_light_work if self.is_sample else current_runner()
 
     def map(self, work: Callable[..., T], *extras: Iterable[Any]) -> Iterator[T]:
         """`work(chunk, ...)` for each chunk, in order. It must pickle to run on a cluster."""
@@ -193,7 +193,8 @@ class Responses:
             packed = Chunk.from_cells(chunk.n_rows, cells, chunk.start, block_cells)
             return attrs.evolve(packed, groups=chunk.groups)
 
-        return self._like([self.names[item] for item in items], self.chunks.derived(recode))
+        chunks = self.chunks.derived(recode, using=_light_pass)
+        return self._like([self.names[item] for item in items], chunks)
 
     def of_items(self, items: Ints) -> "Responses":
         """Only `items`, in that order, with their codes as they are."""
@@ -290,6 +291,10 @@ class Responses:
         if known := [part.groups for part in parts if part.groups is not None]:
             groups = np.concatenate(known)[inside][np.argsort(places[inside])]
         return Chunk(start, int(inside.sum()), tuple(packs), groups)
+
+
+def _light_pass(work: Callable[..., T], chunks: Spool[Chunk], *extras: Any) -> Iterator[T]:
+    return current_runner().for_light_work.map(work, chunks, *extras)
 
 
 def _census(n_items: int, chunk: Chunk) -> tuple[int, int, Ints]:

@@ -14,7 +14,8 @@ class Runner:
     """Applies a function to every chunk in turn. Subclasses use threads or a cluster."""
 
     @property
-    def for_samples(self) -> "Runner":
+    def for_light_work(self) -> "Runner":
+        """For samples and quick passes, which are not worth sending to another machine."""
         return self
 
     def map(self, work: Callable[..., T], chunks: Spool[Any], *extras: Any) -> Iterator[T]:
@@ -39,5 +40,5 @@ _IN_USE: ContextVar[Runner | None] = ContextVar("runner", default=None)
 
 
 def current_runner() -> Runner:
-    """A worker has none of its own, so a task never waits for the pool that it runs in."""
+    """That of the call under way. On a worker it is serial, so no task waits for its own pool."""
     return _IN_USE.get() or Runner()

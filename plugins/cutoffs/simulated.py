@@ -17,6 +17,7 @@ from personfit.core import (
     Responses,
     Test,
     count_as_extreme,
+    current_runner,
     misfit,
 )
 from personfit.plugins.cutoffs._cells import SharedNulls, cells_of, many_forms, with_answers
@@ -107,9 +108,12 @@ class _Simulation:
         size = max(1, _BATCH_CELLS // (draws * width + table_cells(self._null, width)))
         size = 1 if self._null.layers else size  # Each cell's layers come from its own stream.
         everyone_alike = cells.like.shared and {*cells.like.layers} <= {*self._null.layers}
-        for first in range(0, len(new), size):
-            batch = new[first : first + size]
-            drawn = self._simulate(cells.like.take(batch), cells.scores[batch], stage, draws)
+        batches = [new[first : first + size] for first in range(0, len(new), size)]
+
+        def simulate(batch: Ints) -> Floats:
+            return self._simulate(cells.like.take(batch), cells.scores[batch], stage, draws)
+
+        for batch, drawn in zip(batches, current_runner().here(simulate, batches), strict=True):
             for at, nulls in zip(batch.tolist(), drawn, strict=True):
                 if (everyone_alike or len(cells.members[at]) > 1) and self._room > 0:
                     self._cache[stage, cells.keys[at]] = nulls.copy()

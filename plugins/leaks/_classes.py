@@ -9,7 +9,6 @@ from personfit.core import (
     Calibration,
     Floats,
     Likelihoods,
-    Runner,
     ScoringContext,
     Variant,
     total,
@@ -32,15 +31,11 @@ def searchable(sample: Sequence[Block]) -> list[Block]:
     return sample if sum(block.n_persons for block in sample) >= FEWEST_PERSONS else []
 
 
-def leak_classes(
-    sample: Sequence[Block], calibration: Calibration, runner: Runner
-) -> list[ItemClass]:
+def leak_classes(sample: Sequence[Block], calibration: Calibration) -> list[ItemClass]:
     """One leak can hide another, so the search goes on among the others."""
     classes: list[ItemClass] = []
     sample = searchable(_first(sample, _MOST_PERSONS))
-    while (
-        sample and len(classes) < MOST_LEAKS and (leak := _strongest(sample, calibration, runner))
-    ):
+    while sample and len(classes) < MOST_LEAKS and (leak := _strongest(sample, calibration)):
         classes.append(leak)
         sample = searchable(outside([leak], sample))
     return classes
@@ -86,9 +81,7 @@ def _behaviours(context: ScoringContext, calibration: Calibration) -> list[Varia
     return [v for behaviour in context.behaviours for v in curves.variants(behaviour) if v.distinct]
 
 
-def _strongest(
-    sample: Sequence[Block], calibration: Calibration, runner: Runner
-) -> ItemClass | None:
+def _strongest(sample: Sequence[Block], calibration: Calibration) -> ItemClass | None:
     context, trends = sample[0].context, Trends.of(sample)
     evidence = as_matrix(sample, list(map(trends.unexplained, sample)))
     surprise = np.concatenate(list(map(_surprise, sample)))
@@ -101,5 +94,5 @@ def _strongest(
     curves = context.curves
     persons = Sample.of(sample, Likelihoods(curves, _behaviours(context, calibration)))
     groups = np.concatenate([block.groups for block in sample])
-    found = accepted_class(curves, persons, starts, groups, context.scales.of_item, runner)
+    found = accepted_class(curves, persons, starts, groups, context.scales.of_item)
     return found.leak if found else None

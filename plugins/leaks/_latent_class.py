@@ -11,7 +11,7 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from personfit.core import Floats, Ints, ItemCurves, Latent, Runner, safe_log
+from personfit.core import Floats, Ints, ItemCurves, Latent, current_runner, safe_log
 from personfit.plugins.leaks._likelihood import Expected, Majority, Sample, moments, tilted
 from personfit.plugins.leaks._starts import LARGEST_SHARE, Start, alike, logistic
 
@@ -168,13 +168,12 @@ def accepted_class(
     starts: Sequence[Start],
     groups: Ints,
     scales: Ints,
-    runner: Runner,
 ) -> Candidate | None:
     """The best class that beats both the ordinary fit and a normal factor.
 
     Each is judged, since the best by likelihood is often schooling.
     """
-    calibrated = Majority.of(curves, sample)
+    calibrated, runner = Majority.of(curves, sample), current_runner()
     ordinary, loglik = _with_factor(calibrated, sample, None)
     tried = list(runner.here(partial(_started, calibrated, sample), starts))
     promising = (each for each in _distinct(tried) if each.merit > loglik - _HOPELESS)

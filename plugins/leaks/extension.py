@@ -61,7 +61,7 @@ class LeakSearch(Extension):
             return None
         if not (sample := _sample(run)):
             return None
-        classes = leak_classes(sample, calibration, run.responses.runner)
+        classes = leak_classes(sample, calibration)
         persons = run.norm_group.n_answering
         # A test of their own would cost everybody half of the level, to find little more.
         as_behaviours = run.context.in_sample and not _is_tested(run)

@@ -32,10 +32,9 @@ class Ht:
         x, counts = block.x, block.context.counts
         share = block.score / block.n_items
         # Without this person an item's p is (right - x) / others, and x * x = x.
-        right = block.per_item(counts[:, 1])
-        per_other = block.per_item(ratio(np.ones(1), counts.sum(axis=1) - 1))
-        product = dot(x, (right - 1) * per_other)
-        p_sum = total(right * per_other) - dot(x, per_other)
+        right, per_other = counts[:, 1], ratio(np.ones(1), counts.sum(axis=1) - 1)
+        product = dot(x, block.per_item((right - 1) * per_other))
+        p_sum = total(block.per_item(right * per_other)) - dot(x, block.per_item(per_other))
         covariance = (block.context.n_persons - 1) * (product - share * p_sum) / block.n_items
         return ratio(covariance, _largest_covariance(block))
 

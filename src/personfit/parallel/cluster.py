@@ -30,8 +30,7 @@ class Cluster(Runner):
         self._sent: weakref.WeakKeyDictionary[Spool[Any], Spool[Any]] = weakref.WeakKeyDictionary()
 
     @property
-    def for_samples(self) -> Runner:
-        """A pass over a sample takes less time than the messages about it would."""
+    def for_light_work(self) -> Runner:
         return Runner()
 
     @property

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -64,4 +65,9 @@ class Threads(Runner):
         return self.here(lambda each: work(*each), zip(chunks, *extras, strict=True))
 
     def here(self, work: Callable[[Any], T], tasks: Iterable[Any]) -> Iterator[T]:
-        return in_order((self._pool.submit(work, task) for task in tasks), 3 * self._workers)
+        tasks = iter(tasks)
+        first = list(islice(tasks, 2))
+        if len(first) < 2:  # In this thread, a lone task can still share out its own steps.
+            return map(work, first)
+        futures = (self._pool.submit(work, task) for task in chain(first, tasks))
+        return in_order(futures, 3 * self._workers)

@@ -7,7 +7,17 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from personfit.core import Bools, Chunk, Codes, Finding, Floats, Ints, Responses, Spool
+from personfit.core import (
+    Bools,
+    Chunk,
+    Codes,
+    Finding,
+    Floats,
+    Ints,
+    Responses,
+    Spool,
+    current_runner,
+)
 from personfit.core.data.packed import CHUNK_ROWS, Layers
 from personfit.core.names import positions_in
 from personfit.options.source import Source
@@ -147,9 +157,13 @@ def chunks_of(
     batches: Iterable[Rows], block_cells: int, start: int = 0
 ) -> Iterator[tuple[pd.DataFrame, Chunk]]:
     """The rows in chunks of the usual size, each with its labels."""
-    for number, rows in enumerate(_rebatched(batches)):
+
+    def packed(numbered: tuple[int, Rows]) -> tuple[pd.DataFrame, Chunk]:
+        number, rows = numbered
         chunk = Chunk.pack(rows.codes, start + number * CHUNK_ROWS, block_cells)
-        yield rows.labels, chunk.with_layers(rows.layers)
+        return rows.labels, chunk.with_layers(rows.layers)
+
+    return current_runner().here(packed, enumerate(_rebatched(batches)))
 
 
 def _rebatched(batches: Iterable[Rows]) -> Iterator[Rows]:
