@@ -101,6 +101,7 @@ def test_guttman_indices_for_ratings_span_the_possible_patterns():
 def test_guttman_limits_hold_with_omissions_and_mixed_formats(sizes):
     rng = np.random.default_rng(3)
     x = np.column_stack([rng.choice(k, 400, p=rng.dirichlet([4] * k)) for k in sizes])
+    x[:8], x[8:16] = np.subtract(sizes, 1), 0
     given = pd.DataFrame(x).mask(rng.random(x.shape) < 0.2).add_prefix("q")
     quick = {"primary": "none", "kind": "exam", "keep": "*", "min_items": 2}
     ours = pf.analyze(given, statistics=["u3", "g_star"], **quick).persons
@@ -118,6 +119,8 @@ def test_guttman_limits_hold_with_omissions_and_mixed_formats(sizes):
         if np.ptp(w):
             assert ours["u3"].iloc[row] == pytest.approx((w.max() - w[0]) / np.ptp(w))
             assert ours["g_star"].iloc[row] == pytest.approx(g[0] / g.max())
+        else:
+            assert ours[["u3", "g_star"]].iloc[row].isna().all()
 
 
 def test_forms_for_ratings_reduce_to_those_for_0_1_items():

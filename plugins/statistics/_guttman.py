@@ -133,8 +133,11 @@ def largest_sum(block: Block, weights: Floats) -> Floats:
     A step needs the one before it, so the r heaviest steps are no pattern. But as an item's later
     steps weigh more, the best pattern has full marks or none on all items but one.
     """
-    gains = np.cumsum(weights.reshape(len(weights), block.n_items, -1), axis=2)
+    steps = weights.reshape(len(weights), block.n_items, -1)
     tops = np.unique(block.context.n_categories - 1).tolist()
+    if len(steps) > 1 and len(tops) == 1:
+        return _best_own_sum(steps[..., : tops[0]], block.score)
+    gains = np.cumsum(steps, axis=2)
     tables = [_best_sums(gains[..., :top], block.top == top) for top in tops if top]
     tables.sort(key=np.size)
     last = tables.pop()
@@ -146,6 +149,21 @@ def largest_sum(block: Block, weights: Floats) -> Floats:
     possible = (rest >= 0) & (rest < last.shape[1])
     largest: Floats = np.where(possible, others + from_last, _IMPOSSIBLE).max(axis=1)
     return largest
+
+
+def _best_own_sum(steps: Floats, score: Ints) -> Floats:
+    """Where persons have their own (items, steps), a table of every total would be wasted."""
+    n_persons, n_items, top = steps.shape
+    n_full = np.minimum(score // top, n_items - 1)
+    partly = 1.0 * (np.arange(top) < (score - n_full * top)[:, None])
+    full, partial = steps @ np.ones(top), (steps @ partly[..., None])[..., 0]
+    falling = np.sort(full, axis=1)[:, ::-1]
+    # Start with one item too many on full marks. The item with part marks replaces itself if it
+    # is among them, and otherwise the last of them.
+    start = dot(falling, 1.0 * (np.arange(n_items) <= n_full[:, None]))
+    replaced = np.maximum(full, falling[np.arange(n_persons), n_full, None])
+    best: Floats = start + (partial - replaced).max(axis=1)
+    return best
 
 
 def _best_sums(gains: Floats, among: Bools) -> Floats:
