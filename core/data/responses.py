@@ -92,11 +92,6 @@ class Responses:
         """The mean number of answers, rounded up."""
         return int(np.ceil(self.counts.sum() / self.n_answering))
 
-    @property
-    def runner(self) -> Runner:
-        """The threads or the cluster of the call that is under way."""
-        return current_runner().for_light_work if self.is_sample else current_runner()
-
     def map(self, work: Callable[..., T], *extras: Iterable[Any]) -> Iterator[T]:
         """`work(chunk, ...)` for each chunk, in order. It must pickle to run on a cluster."""
         return self._runner.map(work, self.chunks, *extras)
@@ -248,7 +243,9 @@ class Responses:
 
     @property
     def _runner(self) -> Runner:
-        return self.runner if len(self.chunks) > 1 else Runner()
+        if self.is_sample or len(self.chunks) <= 1:
+            return current_runner().for_light_work
+        return current_runner()
 
     def _like(self, names: Sequence[str], chunks: Iterable[Chunk]) -> "Responses":
         return Responses.from_chunks(names, chunks, self.block_cells)

@@ -22,6 +22,7 @@ from personfit.core import (
     Responses,
     ScoringContext,
     categories_at,
+    current_runner,
     in_each_row,
 )
 from personfit.plugins._residuals import principal_components
@@ -113,7 +114,7 @@ def shared_factors(
         null = Null(partial(_at_mode, context), context.seed, context, respondents)
         designs = null.designs(responses, _TRIAL_PERSONS)
         drawn = (each.answered(respondents.sample(each.rng, len(each.like))) for each in designs)
-        return _half_spreads(np.concatenate(list(responses.runner.here(scores, drawn)))) ** 2
+        return _half_spreads(np.concatenate(list(current_runner().here(scores, drawn)))) ** 2
 
     plain, variances = spreads(0 * excess), 2 * excess
     error = _SPREAD_ERROR / np.sqrt(len(residuals))

@@ -16,6 +16,7 @@ from personfit.core import (
     ReferenceDistribution,
     Responses,
     Test,
+    current_runner,
     in_full,
     misfit,
     seen_by,
@@ -80,7 +81,7 @@ class Alike:
             if any(statistic.traits.matches for statistic in statistics.values()):
                 count = int(count * np.clip(_SHORT / _LENGTH_RATIO**length, 1, _MOST_MULTIPLE))
             blocks = null.persons_like(alike, count)
-            drawn = list(sample.runner.here(partial(_measured, statistics, null), blocks))
+            drawn = list(current_runner().here(partial(_measured, statistics, null), blocks))
             nulls[length] = [
                 _reference(statistic, *map(np.concatenate, zip(*parts, strict=True)))
                 for statistic, *parts in zip(statistics.values(), *drawn, strict=True)

@@ -19,6 +19,7 @@ from personfit.core import (
     SimulationDesign,
     Tail,
     Test,
+    current_runner,
     in_full,
     seen_by,
 )
@@ -100,7 +101,7 @@ def _draw(
         return np.stack([log_ratio, ability, weight])[:, testable]
 
     designs = null.designs(responses, round(count * (1 + far)))
-    return responses.runner.here(weighed, map(answered, designs))
+    return current_runner().here(weighed, map(answered, designs))
 
 
 def _spread(rng: np.random.Generator, chances: Floats, size: int) -> Ints:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from personfit.core import Block, Floats, Responses, Run, ratio
+from personfit.core import Block, Floats, Responses, Run, current_runner, ratio
 from personfit.plugins._layers import TIME
 from personfit.plugins.checks.drift import drift_of
 
@@ -17,7 +17,7 @@ def item_fit(run: Run, abilities: Floats) -> pd.DataFrame:
     """Infit, Σ(x − P)² / Σv, and outfit, the mean of (x − P)² / v, at the persons' abilities."""
     sums = np.zeros((4, len(run.context.names)))
     if np.isfinite(abilities).any():
-        sums += sum(run.responses.runner.here(_fit_sums, run.sample()))
+        sums += sum(current_runner().here(_fit_sums, run.sample()))
     fit = {"infit": ratio(sums[0], sums[1]), "outfit": ratio(sums[2], sums[3])}
     return pd.DataFrame(fit, list(run.context.names))
 

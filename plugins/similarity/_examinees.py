@@ -18,8 +18,8 @@ from personfit.core import (
     ItemBank,
     PackedRows,
     Run,
-    Runner,
     ScoringContext,
+    current_runner,
     row_keys,
 )
 from personfit.plugins._layers import OPTION
@@ -103,7 +103,7 @@ def _answers(
     return block.persons[kept], answers[kept], theta[kept], block.groups[kept]
 
 
-def beyond_schooling(everyone: Examinees, usual: Bools, runner: Runner) -> Examinees:
+def beyond_schooling(everyone: Examinees, usual: Bools) -> Examinees:
     """For lack of groups: with the chances that the first component of the residuals gives."""
     residuals = _residuals(_some(everyone, usual))
     squares = np.square(residuals)  # A third power is many times as slow as a product.
@@ -112,7 +112,8 @@ def beyond_schooling(everyone: Examinees, usual: Bools, runner: Runner) -> Exami
         direction = (residuals @ direction) @ residuals
         direction /= np.linalg.norm(direction) + np.float32(1e-12)
     tiles = (everyone.take(slice(first, first + 1024)) for first in range(0, len(everyone), 1024))
-    scores = np.concatenate(list(runner.here(lambda tile: _residuals(tile) @ direction, tiles)))
+    parts = current_runner().here(lambda tile: _residuals(tile) @ direction, tiles)
+    scores = np.concatenate(list(parts))
     scores = (scores - scores[usual].mean()) / (scores[usual].std() + 1e-9)
     background = scores.clip(-_FARTHEST, _FARTHEST)[:, None]
     return tilted(attrs.evolve(everyone, background=background), usual)

@@ -13,9 +13,9 @@ from personfit.core import (
     Floats,
     Ints,
     PairTest,
-    Runner,
     SettingsError,
     Spool,
+    current_runner,
     track,
 )
 from personfit.plugins.similarity._examinees import answer_hashes, beyond_schooling
@@ -174,7 +174,7 @@ def pair_p_values(test: PairTest, everyone: Examinees, pairs: Ints) -> Floats:
 
 
 def compare_pairs(
-    test: PairTest, everyone: Examinees, rows: Ints, usual: Bools, pairing: Pairing, runner: Runner
+    test: PairTest, everyone: Examinees, rows: Ints, usual: Bools, pairing: Pairing
 ) -> Pairs:
     """`rows` are those of `everyone` in the input. The `usual` of them are in no ring."""
     n_rows, pairing = len(pairing.rooms), pairing.take(rows)
@@ -190,11 +190,11 @@ def compare_pairs(
     everyone, rows, usual = everyone.take(order), rows[order], usual[order]
     pairing, schooled = pairing.take(order), None
     if not everyone.background.size and usual.any():
-        schooled = beyond_schooling(everyone, usual, runner)
+        schooled = beyond_schooling(everyone, usual)
     compared = pairing.n_pairs
     search = _Search(test, everyone, schooled, pairing, pairing.others, compared, usual)
     bands = Spool(range(0, len(rows), _HEIGHT))
-    parts = track(runner.map(search, bands), "Comparing pairs", len(bands))
+    parts = track(current_runner().map(search, bands), "Comparing pairs", len(bands))
     found = reduce(
         _Found.merged, parts, _Found(nobody, np.zeros((2, 0)), np.ones(len(rows)), nobody)
     )

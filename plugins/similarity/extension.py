@@ -65,8 +65,8 @@ class SimilarPairs(Extension):
         pairing = Pairing(rooms, _persons(run), run.alpha)
         pairing.require_feasible()
         rows, everyone = comparable(run)
-        usual, runner = outside_rings(run, rows), run.responses.runner
-        pairs = compare_pairs(self.pair_test, everyone, rows, usual, pairing, runner)
+        usual = outside_rings(run, rows)
+        pairs = compare_pairs(self.pair_test, everyone, rows, usual, pairing)
         return Prepared({SIMILARITY: np.abs(np.log10(pairs.nearest))}, pairs)
 
     def conclude(self, results: Results) -> Contribution:

@@ -20,6 +20,7 @@ from personfit.core import (
     intermediate,
     pick,
     ratio,
+    total,
 )
 
 # Finite, so that it can be subtracted from itself or multiplied by 0.
@@ -153,15 +154,15 @@ def largest_sum(block: Block, weights: Floats) -> Floats:
 
 def _best_own_sum(steps: Floats, score: Ints) -> Floats:
     """Where persons have their own (items, steps), a table of every total would be wasted."""
-    n_persons, n_items, top = steps.shape
+    n_items, top = steps.shape[1:]
     n_full = np.minimum(score // top, n_items - 1)
     partly = 1.0 * (np.arange(top) < (score - n_full * top)[:, None])
-    full, partial = steps @ np.ones(top), (steps @ partly[..., None])[..., 0]
+    full, partial = total(steps), (steps @ partly[..., None])[..., 0]
     falling = np.sort(full, axis=1)[:, ::-1]
     # Start with one item too many on full marks. The item with part marks replaces itself if it
     # is among them, and otherwise the last of them.
     start = dot(falling, 1.0 * (np.arange(n_items) <= n_full[:, None]))
-    replaced = np.maximum(full, falling[np.arange(n_persons), n_full, None])
+    replaced = np.maximum(full, pick(falling, n_full)[:, None])
     best: Floats = start + (partial - replaced).max(axis=1)
     return best
 
@@ -185,9 +186,9 @@ def _best_sums(gains: Floats, among: Bools) -> Floats:
 def _best_split(first: Floats, second: Floats) -> Floats:
     """The best sum for each total, over two sets of items."""
     best = np.full((len(first), first.shape[1] + second.shape[1] - 1), _IMPOSSIBLE)
-    for total in range(second.shape[1]):
-        totals = best[:, total : total + first.shape[1]]
-        np.maximum(totals, first + second[:, total, None], out=totals)
+    for score in range(second.shape[1]):
+        totals = best[:, score : score + first.shape[1]]
+        np.maximum(totals, first + second[:, score, None], out=totals)
     return best
 
 

@@ -119,14 +119,14 @@ def _fit_scales(
     fits: dict[int, GroupFit] = {}
     calibrations = []
     for scale in scales:
-        working = scale.recoded
+        recoded = scale.recoded
         numbers = np.searchsorted(scale.groups, groups.numbers[scale.rows])
-        fit = choose_model(working, plan, numbers if method.own_abilities else None).calibration
+        fit = choose_model(recoded, plan, numbers if method.own_abilities else None).calibration
         calibrations.append(fit)
         for at, group in enumerate(track(scale.groups, "Scoring the groups", len(scale.groups))):
             items = Calibration(bank=fit.bank, latents=(fit.latents[at * method.own_abilities],))
             batch = Batch(
-                responses=working.responses.select(numbers == at), answers=working.answer_table
+                responses=recoded.responses.select(numbers == at), answers=recoded.answer_table
             )
             rows = scale.rows[numbers == at]
             fits[group] = fit_group(batch, rows, items, method, seed * MOST_GROUPS + group)

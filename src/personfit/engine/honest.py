@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import attrs
 import numpy as np
 
-from personfit.core import Bools, Floats, PreparedTest
+from personfit.core import Bools, Floats, PreparedTest, current_runner
 from personfit.engine.scorer import BlockTest, Scorer
 from personfit.engine.statuses import OK
 from personfit.engine.verdicts import TestTable, decide
@@ -48,7 +48,7 @@ class HonestPersons(NamedTuple):
         null = attrs.evolve(simulated[0].null, seed=scorer.context.seed + 2)
         dearest = max(simulated, key=lambda each: each.cutoff.traits.per_person)
         blocks = dearest.trial_persons(null, _PERSONS)
-        scored = dearest.design.runner.here(scorer.score_block, blocks)
+        scored = current_runner().here(scorer.score_block, blocks)
         verdicts = decide(TestTable.joined(table for _, table in scored), 0, "p")
         tested = verdicts.status == OK
         return cls(verdicts.tests.value[0, tested], verdicts.p_value[tested], verdicts.flag[tested])

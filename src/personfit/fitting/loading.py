@@ -6,8 +6,7 @@ from typing import Any
 import attrs
 import pyarrow as pa
 
-from personfit.core import SettingsError
-from personfit.core.data.runner import Runner
+from personfit.core import Runner, SettingsError
 from personfit.fitting.unordered import as_choices
 from personfit.options.defaults import SITTING
 from personfit.options.source import Source

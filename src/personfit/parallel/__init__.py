@@ -6,8 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
-from personfit.core import Runner
-from personfit.core.data.runner import current_runner
+from personfit.core import Runner, current_runner
 from personfit.options.settings import Execution
 from personfit.parallel.cluster import Cluster
 from personfit.parallel.connection import connect, gathered, pickled, unpickled
